@@ -1,0 +1,47 @@
+"""Sayso lets an AI agent stop and ask a person, then carry on with the answer."""
+
+from sayso._client.async_client import AsyncSayso
+from sayso._client.sync_client import Sayso
+from sayso._domain.errors import (
+    AlreadyDecided,
+    ConfigurationError,
+    InvalidAnswer,
+    InvalidQuestion,
+    KeyConflict,
+    NotAllowed,
+    NotFound,
+    SaysoError,
+    StaleRequest,
+    StorageError,
+    ThreadBusy,
+    ThreadFailed,
+    Unreachable,
+)
+from sayso._domain.people import Invite, Person
+from sayso._domain.request import Decision, Delivery, Request
+from sayso.channels import Telegram, Terminal
+
+__all__ = [
+    "AlreadyDecided",
+    "AsyncSayso",
+    "ConfigurationError",
+    "Decision",
+    "Delivery",
+    "InvalidAnswer",
+    "InvalidQuestion",
+    "Invite",
+    "KeyConflict",
+    "NotAllowed",
+    "NotFound",
+    "Person",
+    "Request",
+    "Sayso",
+    "SaysoError",
+    "StaleRequest",
+    "StorageError",
+    "Telegram",
+    "Terminal",
+    "ThreadBusy",
+    "ThreadFailed",
+    "Unreachable",
+]

@@ -1,0 +1,16 @@
+"""Test an agent with no network: a scripted person, a movable clock and a fake Telegram."""
+
+from sayso.testing._clock import Clock
+from sayso.testing._sandbox import sandbox
+from sayso.testing._scripted import ScriptedPerson
+from sayso.testing._telegram import FakeChat, FakeMessage, FakeTelegram, FakeUser
+
+__all__ = [
+    "Clock",
+    "FakeChat",
+    "FakeMessage",
+    "FakeTelegram",
+    "FakeUser",
+    "ScriptedPerson",
+    "sandbox",
+]

@@ -1,0 +1,3 @@
+from sayso._cli import main
+
+main()

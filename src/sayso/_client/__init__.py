@@ -1,0 +1,1 @@
+"""`Sayso` and `AsyncSayso`, which share all their logic and differ only in how they wait."""

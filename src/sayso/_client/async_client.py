@@ -1,0 +1,96 @@
+"""The client for asyncio."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, Unpack
+
+from sayso._client.base import Client
+from sayso._client.modes import AWAITING
+from sayso._client.waiting import Timeout
+from sayso._domain.answers import Answer
+from sayso._domain.asking import Asking
+from sayso._domain.people import Invite
+from sayso._domain.request import Decision, Request, Status
+from sayso._domain.submission import RequestOptions
+
+
+class AsyncSayso(Client):
+    """`Sayso` with every method awaited. A wait holds no thread."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """See `Sayso.close`."""
+        await AWAITING.call(self._core.close)
+
+    async def ask(
+        self, question: str, *, timeout: Timeout = None, **options: Unpack[RequestOptions]
+    ) -> Decision[Any]:
+        """See `Sayso.ask`. Cancelling the task counts as an interruption."""
+        return await self._core.ask(AWAITING, Asking(question, options), timeout)
+
+    async def submit(self, question: str, **options: Unpack[RequestOptions]) -> Request:
+        """See `Sayso.submit`."""
+        return await AWAITING.call(self._core.submit, question, options)
+
+    async def wait(self, id: str, timeout: Timeout = None, *, schema: Any = None) -> Decision[Any]:
+        """See `Sayso.wait`."""
+        return await self._core.wait(AWAITING, id, timeout, schema)
+
+    async def get(self, id: str) -> Request:
+        """See `Sayso.get`."""
+        return await AWAITING.call(self._core.get, id)
+
+    async def cancel(self, id: str, reason: str | None = None) -> Request:
+        """See `Sayso.cancel`."""
+        return await AWAITING.call(self._core.cancel, id, reason)
+
+    async def decide(
+        self,
+        id: str,
+        answer: Literal["approve", "reject", "respond"],
+        *,
+        by: str,
+        revision: int = 1,
+        args: Mapping[str, Any] | None = None,
+        value: Any = None,
+        comment: str | None = None,
+    ) -> Request:
+        """See `Sayso.decide`."""
+        given = Answer(answer=answer, revision=revision, args=args, value=value, comment=comment)
+        return await AWAITING.call(self._core.decide, id, by, given)
+
+    async def connect(self, person: str) -> Invite:
+        """See `Sayso.connect`."""
+        return await AWAITING.call(lambda: self._core.engine().connect(person))
+
+    async def add_person(
+        self,
+        id: str,
+        *,
+        name: str | None = None,
+        groups: str | Sequence[str] = (),
+        email: str | None = None,
+        telegram_id: int | str | None = None,
+    ) -> None:
+        """See `Sayso.add_person`."""
+        await AWAITING.call(
+            self._core.add_person, id, name, groups, email=email, telegram=telegram_id
+        )
+
+    async def remove_person(self, id: str, *, group: str | None = None) -> None:
+        """See `Sayso.remove_person`."""
+        await AWAITING.call(lambda: self._core.engine().remove_person(id, group))
+
+    async def serve(self) -> None:
+        """Deliver and listen until `close()`, or until the task is cancelled."""
+        await self._core.serve(AWAITING)
+
+    async def list(
+        self, status: Status | None = None, *, limit: int | None = None
+    ) -> list[Request]:
+        """See `Sayso.list`."""
+        return await AWAITING.call(self._core.search, status, limit)

@@ -1,0 +1,211 @@
+"""What `Sayso` and `AsyncSayso` do, apart from how they wait."""
+
+import atexit
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, get_args
+
+from sayso._client.modes import Mode
+from sayso._client.waiting import Timeout, Waiter, stopping_on_signals
+from sayso._domain import pytypes, topics
+from sayso._domain.answers import Answer
+from sayso._domain.asking import Asking, ask_again
+from sayso._domain.clock import Clock
+from sayso._domain.errors import (
+    AlreadyDecided,
+    ConfigurationError,
+    InvalidAnswer,
+    NotAllowed,
+    SaysoError,
+)
+from sayso._domain.people import check_name
+from sayso._domain.request import Decision, Request, Status
+from sayso._domain.submission import Submission, build_submission
+from sayso._domain.text import fold, listed
+from sayso.channels._protocol import Channel, Host
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+
+_PAGE = 500
+
+
+class Core:
+    def __init__(
+        self,
+        name: str | None,
+        database_url: str | None,
+        channels: Sequence[Channel] | None,
+        clock: Clock | None,
+        *,
+        listen: bool = True,
+    ) -> None:
+        self._name = name
+        self._database_url = database_url
+        self._channels = None if channels is None else _checked(channels)
+        self._clock = clock
+        self._listen = listen
+        # By process id. A forked child starts its own, and must not even close its parent's.
+        self._engines: dict[int, Engine] = {}
+        self._locks: dict[int, threading.Lock] = {}
+        for channel in self._channels or ():
+            channel._bind(partial(self._host, channel._name))
+
+    def engine(self) -> "Engine":
+        """The first call starts Sayso."""
+        with self._locks.setdefault(process := os.getpid(), threading.Lock()):
+            if process not in self._engines:
+                self._engines[process] = self._start()
+                atexit.register(self.close)
+            return self._engines[process]
+
+    def ready_engine(self) -> "Engine":
+        engine = self.engine()
+        engine.get_ready()
+        return engine
+
+    def close(self) -> None:
+        with self._locks.setdefault(process := os.getpid(), threading.Lock()):
+            if (engine := self._engines.pop(process, None)) is not None:
+                atexit.unregister(self.close)
+                engine.close()
+
+    def _start(self) -> "Engine":
+        # Imported here, so that importing Sayso loads no database library.
+        from sayso._client.settings import load_settings
+        from sayso._service.engine import Engine
+
+        name, url, channels = self._name, self._database_url, self._channels
+        if name is None or url is None or channels is None:
+            settings = load_settings()
+            name = settings.name if name is None else name
+            url = settings.database_url.get_secret_value() if url is None else url
+            channels = settings.channels() if channels is None else channels
+        agent = fold(check_name(name, "The agent's name"))
+        return Engine(url, agent, channels, self._clock, listen=self._listen)
+
+    def _host(self, channel: str) -> Host:
+        return self.engine().hosts[channel]
+
+    def submit(self, question: str, options: Mapping[str, Any]) -> Request:
+        submission = build_submission(question, options)
+        return self.engine().submit(submission)
+
+    def get(self, request_id: str) -> Request:
+        engine = self.engine()
+        return engine.get(request_id, engine.agent)
+
+    def search(
+        self, status: str | None, limit: int | None, *, everyone: bool = False
+    ) -> list[Request]:
+        wanted = None if status is None else fold(status)
+        if wanted not in (None, *get_args(Status)):
+            raise ConfigurationError(f"status must be {listed(list(get_args(Status)), 'or')}.")
+        engine = self.engine()
+        found: list[Request] = []
+        while limit is None or len(found) < limit:
+            size = _PAGE if limit is None else min(_PAGE, limit - len(found))
+            after = found[-1].id if found else None
+            found += (
+                page := engine.search(None if everyone else engine.agent, wanted, after, size)
+            )
+            if len(page) < size:
+                break
+        return found
+
+    def cancel(self, request_id: str, reason: str | None) -> Request:
+        engine = self.engine()
+        return engine.cancel(request_id, engine.agent, reason)
+
+    def decide(self, request_id: str, by: str, answer: Answer) -> Request:
+        return self.engine().decide(request_id, check_name(by, "by", NotAllowed), answer)
+
+    def add_person(
+        self, person: str, name: str | None, groups: str | Sequence[str], **addresses: object
+    ) -> None:
+        given = {channel: str(value) for channel, value in addresses.items() if value is not None}
+        self.engine().add_person(
+            person, name, [groups] if isinstance(groups, str) else groups, given
+        )
+
+    async def wait(
+        self, mode: Mode, request_id: str, timeout: Timeout, schema: Any
+    ) -> Decision[Any]:
+        engine = await mode.call(self.ready_engine)
+        request = await mode.call(engine.get, request_id, engine.agent)
+        waiter = Waiter(engine, mode, timeout, f"Request {request.id} is still open.")
+        decision = await until_decided(engine, waiter, request)
+        if request.kind != "input" or decision.status != "answered":
+            return decision
+        adapter = pytypes.known_type(
+            request.schema if schema is None else pytypes.schema_of(schema)
+        )
+        return (
+            replace(decision, value=pytypes.convert(decision.value, adapter))
+            if adapter
+            else decision
+        )
+
+    async def ask(self, mode: Mode, asking: Asking, timeout: Timeout) -> Decision[Any]:
+        engine = await mode.call(self.engine)
+        submission = asking.submission
+        waiter = Waiter(engine, mode, timeout, "Nobody answered in time.")
+        while True:
+            decision = await _ask_once(engine, mode, waiter, submission)
+            try:
+                return asking.typed(decision)
+            except InvalidAnswer as refusal:
+                submission = ask_again(asking.submission, decision, refusal)
+
+    async def serve(self, mode: Mode) -> None:
+        engine = await mode.call(self.ready_engine)
+        with engine.subscribe("serving") as bell, engine.offering(None), ExitStack() as stack:
+            if not mode.is_async:
+                stack.enter_context(stopping_on_signals(self.close))
+            while not engine.closing.is_set():
+                await mode.wait(bell, 60)
+
+
+async def until_decided(engine: "Engine", waiter: Waiter, request: Request) -> Decision[Any]:
+    read = partial(engine.get, request.id, engine.agent)
+    with engine.subscribe(topics.request(request.id)) as bell, engine.offering([request.id]):
+        while request.decision is None:
+            request = await waiter.read(bell, read)
+            if request.decision is None:
+                await waiter.pause(bell)
+        return request.decision
+
+
+async def _ask_once(
+    engine: "Engine", mode: Mode, waiter: Waiter, submission: Submission
+) -> Decision[Any]:
+    try:
+        return await until_decided(engine, waiter, await mode.call(engine.submit, submission))
+    except BaseException as interruption:
+        if submission.key is None:  # with no key, nobody could ever pick the answer up
+            with suppress(SaysoError):
+                late = await mode.call(_withdraw, engine, submission.id)
+                if late is not None and isinstance(interruption, TimeoutError):
+                    return late
+        raise
+
+
+def _withdraw(engine: "Engine", request_id: str) -> Decision[Any] | None:
+    """The decision, if one came in first."""
+    try:
+        engine.cancel(request_id, engine.agent, "The agent stopped waiting.")
+    except AlreadyDecided:
+        return engine.get(request_id, engine.agent).decision
+    return None
+
+
+def _checked(channels: Sequence[Channel]) -> list[Channel]:
+    if not isinstance(channels, Sequence) or not all(isinstance(c, Channel) for c in channels):
+        raise ConfigurationError("channels must be a list, as in channels=[Telegram(...)].")
+    if len({channel._name for channel in channels}) < len(channels):
+        raise ConfigurationError("channels has two of the same kind. Use one of each.")
+    return list(channels)

@@ -1,0 +1,103 @@
+"""The blocking client."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, Unpack
+
+from sayso._client.base import Client
+from sayso._client.modes import BLOCKING, finish
+from sayso._client.waiting import Timeout
+from sayso._domain.answers import Answer
+from sayso._domain.asking import Asking
+from sayso._domain.people import Invite
+from sayso._domain.request import Decision, Request, Status
+from sayso._domain.submission import RequestOptions
+
+
+class Sayso(Client):
+    """Asks people and waits for their answers. Safe to share between threads."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Send what is due, for a few seconds at most, and stop. Open requests stay open."""
+        self._core.close()
+
+    def ask(
+        self, question: str, *, timeout: Timeout = None, **options: Unpack[RequestOptions]
+    ) -> Decision[Any]:
+        """Ask, and block until the request ends. A "no" is a value, not an exception.
+
+        If the wait is interrupted or raises `TimeoutError`, a request with no `key` is cancelled.
+        One with a `key` stays open, and the same call picks it up again, after a restart too.
+        """
+        return finish(self._core.ask(BLOCKING, Asking(question, options), timeout))
+
+    def submit(self, question: str, **options: Unpack[RequestOptions]) -> Request:
+        """Store a request and return at once."""
+        return self._core.submit(question, options)
+
+    def wait(self, id: str, timeout: Timeout = None, *, schema: Any = None) -> Decision[Any]:
+        """Block until the request ends. On `TimeoutError` it stays open.
+
+        In a process that did not submit it, pass `schema` to get `.value` in that type.
+        """
+        return finish(self._core.wait(BLOCKING, id, timeout, schema))
+
+    def get(self, id: str) -> Request:
+        """One of this agent's requests, or `NotFound`."""
+        return self._core.get(id)
+
+    def cancel(self, id: str, reason: str | None = None) -> Request:
+        """Withdraw a request. Raises `AlreadyDecided` if an answer came first."""
+        return self._core.cancel(id, reason)
+
+    def decide(
+        self,
+        id: str,
+        answer: Literal["approve", "reject", "respond"],
+        *,
+        by: str,
+        revision: int = 1,
+        args: Mapping[str, Any] | None = None,
+        value: Any = None,
+        comment: str | None = None,
+    ) -> Request:
+        """Answer for the person `by`, who saw `revision`. Approving with `args` is an edit.
+
+        Raises `NotAllowed`, `AlreadyDecided`, `StaleRequest` or `InvalidAnswer`.
+        """
+        given = Answer(answer=answer, revision=revision, args=args, value=value, comment=comment)
+        return self._core.decide(id, by, given)
+
+    def connect(self, person: str) -> Invite:
+        """Make a single-use link that connects a person's phone. Creates an unknown person."""
+        return self._core.engine().connect(person)
+
+    def add_person(
+        self,
+        id: str,
+        *,
+        name: str | None = None,
+        groups: str | Sequence[str] = (),
+        email: str | None = None,
+        telegram_id: int | str | None = None,
+    ) -> None:
+        """Create a person, or add to one. What is not given stays as it is."""
+        self._core.add_person(id, name, groups, email=email, telegram=telegram_id)
+
+    def remove_person(self, id: str, *, group: str | None = None) -> None:
+        """Remove a person, or only their place in `group`. Their open votes no longer count."""
+        self._core.engine().remove_person(id, group)
+
+    def serve(self) -> None:
+        """Deliver and listen until `close()`, Ctrl-C or SIGTERM."""
+        finish(self._core.serve(BLOCKING))
+        self.close()
+
+    def list(self, status: Status | None = None, *, limit: int | None = None) -> list[Request]:
+        """This agent's requests, oldest first."""
+        return self._core.search(status, limit)

@@ -1,0 +1,87 @@
+"""What every long wait has in common: a deadline, a safety poll, outages, and being stopped."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sayso._client.modes import Mode
+from sayso._domain.errors import StorageError
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+    from sayso._store.wakeups import Subscription
+
+T = TypeVar("T")
+
+log = logging.getLogger("sayso")
+
+Timeout = float | timedelta | None
+
+_SAFETY_POLL_SECONDS = 10.0
+
+
+class Waiter:
+    def __init__(self, engine: "Engine", mode: Mode, timeout: Timeout, gave_up: str) -> None:
+        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+        self._engine = engine
+        self._mode = mode
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._gave_up = gave_up
+
+    async def pause(
+        self, subscription: "Subscription", at_most: float = _SAFETY_POLL_SECONDS
+    ) -> None:
+        """Raises `TimeoutError` once the deadline has passed."""
+        left = at_most if self._deadline is None else self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError(self._gave_up)
+        if not self._engine.closing.is_set():
+            await self._mode.wait(subscription, min(left, at_most))
+        if self._engine.closing.is_set():
+            raise StorageError(f"Sayso was closed during the wait. {self._gave_up}")
+
+    async def read(self, subscription: "Subscription", query: Callable[[], T]) -> T:
+        """A wait may last days, so it outlasts a restart of the database."""
+        is_first = True
+        while True:
+            try:
+                return await self._mode.call(query)
+            except StorageError as error:
+                if is_first and not self._engine.closing.is_set():
+                    log.warning("%s Still waiting.", error)
+                is_first = False
+                await self.pause(subscription, 1)
+
+
+@contextmanager
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Make the first SIGINT or SIGTERM call `stop`, unless the program handles it itself."""
+    defaults: dict[int, Any] = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGTERM: signal.SIG_DFL,
+    }
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [
+        number for number in defaults if is_main and signal.getsignal(number) == defaults[number]
+    ]
+
+    def restore() -> None:
+        for number in taken:
+            signal.signal(number, defaults[number])
+
+    def handle(number: int, frame: object) -> None:
+        restore()
+        # From a thread, since the interrupted code may hold a lock that `stop` needs.
+        threading.Thread(target=stop, daemon=True).start()
+
+    for number in taken:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        restore()

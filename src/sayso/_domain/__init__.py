@@ -1,0 +1,1 @@
+"""Questions, answers and the rules between them. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,43 @@
+"""One question as its caller holds it: with the Python types that the answer comes back in."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sayso._domain import jsondata, pytypes
+from sayso._domain.request import Decision
+from sayso._domain.submission import Submission, build_submission, new_request_id
+
+
+class Asking:
+    def __init__(self, question: str, options: Mapping[str, Any]) -> None:
+        self.submission = build_submission(question, options)
+        asked = self.submission.question
+        self._type = pytypes.known_type(asked.schema) if asked.kind == "input" else None
+        self._choices = list(options["options"]) if asked.kind == "choice" else []
+        has_args = options.get("args") is not None
+        self._arguments = pytypes.Arguments.of(options["args"]) if has_args else None
+
+    def typed(self, decision: Decision[Any]) -> Decision[Any]:
+        """Raises `InvalidAnswer` if a validator refuses what another process let through."""
+        if decision.args is not None and self._arguments is not None:
+            return replace(decision, args=self._arguments.restore(decision.args))
+        if decision.status != "answered":
+            return decision
+        if self._type is not None:
+            return replace(decision, value=pytypes.convert(decision.value, self._type))
+        for choice in self._choices:
+            if jsondata.same(jsondata.to_json(choice), decision.value):
+                return replace(decision, value=choice)
+        return decision
+
+
+def ask_again(submission: Submission, refused: Decision[Any], reason: object) -> Submission:
+    """The same question with the reason. The key is derived, so a restart finds it again."""
+    text = f"{submission.question.question}\n\n⚠️ The last answer was not accepted. {reason}"
+    return replace(
+        submission,
+        id=new_request_id(),
+        question=replace(submission.question, question=text),
+        key=submission.key and f"{submission.key[:200]}:after:{refused.request_id}",
+    )

@@ -1,0 +1,12 @@
+"""The hook through which tests move time."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+
+class Clock(Protocol):
+    @property
+    def offset(self) -> float:
+        """Seconds to add to the database's time."""
+
+    def on_change(self, callback: Callable[[], None]) -> None: ...

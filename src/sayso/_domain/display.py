@@ -1,0 +1,160 @@
+"""A request as labelled lines, which each channel then dresses in its own way."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sayso._domain import paths
+from sayso._domain.fields import label_at
+from sayso._domain.jsondata import same
+from sayso._domain.request import Question, Request
+from sayso._domain.schemas import Schema
+from sayso._domain.text import duration, listed, one_line, visible
+
+_DEEPEST_LABEL = 3
+_NONE, _EMPTY = "(none)", "(empty)"
+
+MOVE_LABELS = {
+    "approve": "✅ Approve",
+    "edit": "✏️ Edit",
+    "respond": "💬 Respond",
+    "reject": "🚫 Reject",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """`old` is set when an edit replaced it. All three are safe to print."""
+
+    label: str
+    value: str
+    old: str | None = None
+
+
+def show(value: Any) -> str:
+    """A JSON value for people. Text is quoted only where it could be misread."""
+    if value is None or value is paths.MISSING:
+        return _NONE
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if not isinstance(value, str):
+        return visible(json.dumps(value, ensure_ascii=False))
+    if not value:
+        return _EMPTY
+    misleading = value != value.strip() or value in (_NONE, _EMPTY)
+    return visible(f'"{value}"' if misleading else value)
+
+
+def lines(data: Any, schema: Schema | None = None, old: Any = None) -> list[Line]:
+    """A line for each value in `data`, marking those that differ from `old`."""
+    before = data if old is None else old
+    leaves = list(_leaves(data, before, ()))
+    labels = [one_line(label_at(schema or {}, path)) for path in leaves]
+    if len(set(labels)) < len(labels):  # "to" and "To" are two arguments
+        labels = [one_line(paths.join(path)) for path in leaves]
+    shown = []
+    for path, label in zip(leaves, labels, strict=True):
+        new, was = paths.get(data, path), paths.get(before, path)
+        unchanged = paths.MISSING not in (new, was) and same(new, was)
+        shown.append(Line(label, show(new), None if unchanged else show(was)))
+    return shown
+
+
+def _leaves(data: Any, old: Any, path: paths.Path) -> Iterator[paths.Path]:
+    both_objects = isinstance(data, dict) and isinstance(old, dict)
+    if both_objects and (not path or ((data or old) and len(path) < _DEEPEST_LABEL)):
+        for name in data | old:
+            yield from _leaves(data.get(name), old.get(name), (*path, name))
+    else:
+        yield path
+
+
+def argument_lines(request: Request, args: dict[str, Any] | None = None) -> list[Line]:
+    """The request's arguments, or `args` in their place, against what the agent sent."""
+    return lines(args or request.args or {}, request.schema, request.original_args)
+
+
+def context_lines(question: Question) -> list[Line]:
+    """Details given as labelled values, then the links with their addresses in full."""
+    details = lines(question.details) if isinstance(question.details, dict) else []
+    return details + [Line(one_line(label), one_line(url)) for label, url in question.links]
+
+
+def are_numbered(options: tuple[Any, ...]) -> bool:
+    """Beside options that are numbers themselves, "2" could mean two things."""
+    return not any(show(option).isdigit() for option in options)
+
+
+def option_lines(options: tuple[Any, ...]) -> list[str]:
+    numbered = are_numbered(options)
+    return [
+        f"{f'{number}.' if numbered else '•'} {one_line(show(option))}"
+        for number, option in enumerate(options, 1)
+    ]
+
+
+def plain_line(line: Line) -> str:
+    change = line.value if line.old is None else f"{line.old} → {line.value}"
+    return f"{line.label}: " + change.replace("\n", "\n  │ ")
+
+
+def plain_text(request: Request, args: dict[str, Any] | None = None) -> str:
+    """The whole question with no markup: for terminals and attachments."""
+    heading = [one_line(request.title)] if request.title else []
+    heading.append(visible(request.question))
+    action = [Line("Action", one_line(request.action))] if request.action else []
+    blocks = [
+        "\n".join(heading),
+        visible(request.details) if isinstance(request.details, str) else "",
+        "\n".join(map(plain_line, action + argument_lines(request, args))),
+        "\n".join(map(plain_line, context_lines(request))),
+        "\n".join(option_lines(request.options)),
+    ]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def people(ids: tuple[str, ...], names: Mapping[str, str]) -> str:
+    return listed([one_line(names.get(person, person)) for person in ids])
+
+
+def outcome(request: Request, names: Mapping[str, str]) -> str:
+    """How the request ended or how far it has got; empty if there is nothing to tell."""
+    decision = request.decision
+    if decision is None:
+        if request.quorum == 1:
+            return ""
+        progress = f"⏳ {len(request.approved_by)} of {request.quorum} approved"
+        return (
+            f"{progress} ({people(request.approved_by, names)})"
+            if request.approved_by
+            else progress
+        )
+    who = people(decision.by, names)
+    return {
+        "approved": f"✅ Approved{' with edits' if decision.edited else ''} by {who}",
+        "rejected": f"🚫 Rejected by {who}",
+        "answered": f"💬 Answered by {who}",
+        "expired": "⌛ Expired with no decision",
+        "cancelled": "✖️ Cancelled",
+    }[decision.status]
+
+
+def outcome_lines(request: Request) -> list[Line]:
+    decision = request.decision
+    if decision is None:
+        return []
+    schema = request.schema if request.kind == "input" else None
+    answer = lines(decision.value, schema) if decision.status == "answered" else []
+    return answer + ([Line("Comment", show(decision.comment))] if decision.comment else [])
+
+
+def origin(request: Request, now: datetime) -> str:
+    """Who asks and, while that matters, until when."""
+    asker = f"Asked by {one_line(request.agent)}"
+    if request.expires_at is None or request.decision is not None:
+        return asker
+    left = duration((request.expires_at - now).total_seconds())
+    moment = request.expires_at
+    return f"{asker} · expires in {left}, {moment.day} {moment:%b %H:%M} UTC"

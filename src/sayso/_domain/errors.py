@@ -1,0 +1,94 @@
+"""Every error that Sayso raises. Each has a stable `code` and says what to do next."""
+
+from typing import ClassVar
+
+
+class SaysoError(Exception):
+    """The root of Sayso's errors."""
+
+    code: ClassVar[str] = "SAYSO_ERROR"
+
+
+class ConfigurationError(SaysoError):
+    """A setting, a person's details or the graph's set-up is wrong."""
+
+    code = "CONFIGURATION_ERROR"
+
+
+class StorageError(SaysoError):
+    """The database could not be reached or written."""
+
+    code = "STORAGE_ERROR"
+
+
+class InvalidQuestion(SaysoError):
+    """The question cannot be asked as given. Nothing was stored."""
+
+    code = "INVALID_QUESTION"
+
+
+class InvalidAnswer(SaysoError):
+    """The answer does not fit the question, which stays open.
+
+    `field` is the dotted name of the field at fault, when there is one.
+    """
+
+    code = "INVALID_ANSWER"
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class Unreachable(SaysoError):
+    """`require_reachable` was set, and nobody asked has a channel."""
+
+    code = "UNREACHABLE"
+
+
+class KeyConflict(SaysoError):
+    """The key already names a request with other content."""
+
+    code = "KEY_CONFLICT"
+
+
+class NotAllowed(SaysoError):
+    """This person may not answer this request."""
+
+    code = "NOT_ALLOWED"
+
+
+class NotFound(SaysoError):
+    """There is no such request, person or thread."""
+
+    code = "NOT_FOUND"
+
+
+class AlreadyDecided(SaysoError):
+    """The request already has its outcome."""
+
+    code = "ALREADY_DECIDED"
+
+
+class StaleRequest(SaysoError):
+    """The answer is to a revision that an edit has replaced."""
+
+    code = "STALE_REQUEST"
+
+
+class ThreadBusy(SaysoError):
+    """The graph thread is unfinished, so it cannot take other input."""
+
+    code = "THREAD_BUSY"
+
+
+class ThreadFailed(SaysoError):
+    """The graph thread cannot go on until someone retries or cancels it."""
+
+    code = "THREAD_FAILED"
+
+
+class LeaseLost(SaysoError):
+    """Another process took over this work. Handled inside Sayso."""
+
+    code = "LEASE_LOST"

@@ -1,0 +1,139 @@
+"""Users' values as plain JSON: bounded, repeatable, and with secrets masked."""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence, Set
+from enum import Enum
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr, TypeAdapter
+from pydantic_core import to_jsonable_python
+
+from sayso._domain.limits import MAX_BYTES, MAX_DEPTH
+
+T = TypeVar("T")
+
+MASK = "**********"
+SECRET_TYPES = (SecretStr, SecretBytes, Secret)
+TOO_LARGE = f"is larger than {MAX_BYTES // 1024} KB"
+
+
+class NotStorable(ValueError):
+    """The message completes a sentence about the value: "<it> is larger than ..."."""
+
+
+def members(value: object) -> Mapping[Any, Any] | None:
+    """The named parts of a mapping, model or dataclass; None for anything else.
+
+    Models are read field by field, so that no serializer can hide a value from the approver.
+    """
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, BaseModel) and not isinstance(value, RootModel):
+        return dict(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
+def is_collection(value: object) -> bool:
+    return isinstance(value, Sequence | Set) and not isinstance(value, str | bytes | bytearray)
+
+
+def holds_secret(value: Any) -> bool:
+    if isinstance(value, RootModel):
+        return holds_secret(value.root)
+    if (parts := members(value)) is not None:
+        return any(map(holds_secret, parts.values()))
+    if is_collection(value):
+        return any(map(holds_secret, value))
+    return isinstance(value, SECRET_TYPES)
+
+
+def to_json(value: object) -> Any:
+    """Convert `value`, giving up with `NotStorable` as soon as it passes a limit."""
+    budget = MAX_BYTES
+
+    def convert(value: Any, depth: int) -> Any:
+        nonlocal budget
+        budget -= len(value) + 1 if isinstance(value, str | bytes) else 1
+        if budget < 0:
+            raise NotStorable(TOO_LARGE)
+        if isinstance(value, Enum):
+            return convert(value.value, depth)
+        if isinstance(value, float) and not math.isfinite(value):
+            raise NotStorable(f"holds {value}, which JSON has no number for")
+        if isinstance(value, int) and value.bit_length() > 4096:
+            raise NotStorable("holds a number with over a thousand digits")
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, SECRET_TYPES):
+            return MASK
+        if isinstance(value, RootModel):
+            return convert(value.root, depth)
+        parts = members(value)
+        if parts is None and not is_collection(value):
+            return convert(_scalar(value), depth)
+        if depth >= MAX_DEPTH:
+            raise NotStorable(f"is nested more than {MAX_DEPTH} levels deep")
+        if parts is None:
+            items = [convert(item, depth + 1) for item in value]
+            return sorted(items, key=canonical) if isinstance(value, Set) else items
+        named = {str(convert(k, depth + 1)): convert(v, depth + 1) for k, v in parts.items()}
+        if len(named) != len(parts):
+            raise NotStorable("has two keys that read the same as text")
+        return named
+
+    return convert(value, 0)
+
+
+def _scalar(value: object) -> Any:
+    problem = NotStorable(f"holds a {type(value).__name__}, which cannot be shown or stored")
+    if hasattr(value, "__next__"):  # converting an iterator would use it up
+        raise problem
+    try:
+        return to_jsonable_python(value)
+    except ValueError:
+        raise problem from None
+
+
+def check_size(data: Any) -> None:
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    if len(text.encode(errors="replace")) > MAX_BYTES:
+        raise NotStorable(TOO_LARGE)
+
+
+def canonical(data: Any) -> str:
+    return json.dumps(data, sort_keys=True, separators=(",", ":"))
+
+
+def same(one: Any, other: Any) -> bool:
+    """JSON equality, in which `true` is not `1`."""
+    return canonical(one) == canonical(other)
+
+
+def fingerprint(data: Any) -> str:
+    return hashlib.sha256(canonical(data).encode()).hexdigest()[:32]
+
+
+@cache
+def _adapter(cls: type) -> TypeAdapter[Any]:
+    return TypeAdapter(cls)
+
+
+def dump(record: object) -> Any:
+    """One of Sayso's own dataclasses, whose user values are JSON already, as JSON."""
+    if isinstance(record, tuple):
+        return [dump(item) for item in record]
+    if dataclasses.is_dataclass(record):
+        return {f.name: dump(getattr(record, f.name)) for f in dataclasses.fields(record)}
+    return record.isoformat() if hasattr(record, "isoformat") else record
+
+
+def load(cls: type[T], data: Any) -> T:
+    """The reverse of `dump`. Keys that a later release added are ignored."""
+    record: T = _adapter(cls).validate_python(data)  # type: ignore[arg-type]
+    return record

@@ -1,0 +1,8 @@
+"""Sizes past which input is refused."""
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_OPTIONS = 100
+MAX_APPROVERS = 100
+MAX_NAME_LENGTH = 255
+MAX_SECONDS = 100 * 365 * 86400

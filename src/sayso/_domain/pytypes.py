@@ -1,0 +1,174 @@
+"""Python types on their way to JSON Schema, and answers on their way back to those types."""
+
+import copy
+import json
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
+
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+from typing_extensions import TypedDict
+
+from sayso._domain import jsondata, paths
+from sayso._domain.errors import InvalidAnswer, InvalidQuestion
+from sayso._domain.schemas import Problem, Schema
+
+_REMEMBERED_TYPES = 1024
+
+# JSON Schema cannot carry a model's own validators. A process that has seen the type finds it
+# here by its schema, and so refuses a bad answer while the person is still there.
+_known: OrderedDict[str, TypeAdapter[Any]] = OrderedDict()
+_known_lock = threading.Lock()
+
+
+class _Generator(GenerateJsonSchema):
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> Schema:
+        """Pydantic says "a bounded number, or any text", which would let "-5" past `gt=0`."""
+        number: Schema = super().decimal_schema(schema)["anyOf"][0]
+        return number | {"type": ["string", "number"], "format": "decimal"}
+
+
+def schema_of(python_type: Any) -> Schema:
+    try:
+        adapter = TypeAdapter(python_type)
+        schema = adapter.json_schema(by_alias=False, schema_generator=_Generator)
+    except (PydanticUserError, TypeError, NameError, SyntaxError) as error:
+        raise InvalidQuestion(
+            f"No form can be made of {python_type!r}. "
+            "Use a type such as str or int, a Pydantic model, or a JSON Schema."
+        ) from error
+    schema["$comment"] = f"Python: {getattr(python_type, '__name__', 'type')}"
+    name = jsondata.fingerprint(schema)
+    with _known_lock:
+        _known[name] = adapter
+        _known.move_to_end(name)
+        if len(_known) > _REMEMBERED_TYPES:
+            _known.popitem(last=False)
+    return schema
+
+
+def known_type(schema: Schema | None) -> TypeAdapter[Any] | None:
+    return _known.get(jsondata.fingerprint(schema)) if schema and "$comment" in schema else None
+
+
+def type_problems(value: Any, schema: Schema) -> list[Problem]:
+    adapter = known_type(schema)
+    try:
+        if adapter is not None:
+            adapter.validate_json(json.dumps(value), by_name=True)
+    except ValidationError as error:
+        return _problems(error)
+    return []
+
+
+def _problems(error: ValidationError) -> list[Problem]:
+    return [
+        Problem(tuple(map(str, detail["loc"])), detail["msg"].removeprefix("Value error, "))
+        for detail in error.errors()
+    ]
+
+
+def refusal(error: ValidationError, *within: str) -> InvalidAnswer:
+    """Pydantic's complaint without the input, which may hold a secret."""
+    problem = _problems(error)[0]
+    name = paths.join((*within, *problem.path))
+    return InvalidAnswer(f"{name}: {problem.reason}" if name else problem.reason, name or None)
+
+
+def convert(value: Any, adapter: TypeAdapter[Any], *within: str) -> Any:
+    try:
+        return adapter.validate_json(json.dumps(value), by_name=True)
+    except ValidationError as error:
+        raise refusal(error, *within) from None
+
+
+def typed_dict(name: str, types: Mapping[str, Any]) -> Any:
+    return with_config(extra="allow")(TypedDict(name, dict(types), total=False))  # type: ignore[operator]
+
+
+def infer_type(value: Any) -> Any:
+    """The type that an edit of `value` has to keep."""
+    if value is None:
+        return Any
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            return dict[_union(value.keys()), _union(value.values())]  # type: ignore[misc]
+        return typed_dict("Object", {key: infer_type(item) for key, item in value.items()})
+    if not jsondata.is_collection(value):
+        return type(value)
+    if isinstance(value, tuple):
+        return tuple[_union(value), ...]  # type: ignore[misc]
+    container: Any = type(value) if isinstance(value, set | frozenset) else list
+    return container[_union(value)]
+
+
+def _union(values: Any) -> Any:
+    examples = {type(value): value for value in values}
+    if any(issubclass(kind, Mapping | list) for kind in examples):
+        return reduce(or_, examples)  # rows and columns may differ from one item to the next
+    return reduce(or_, map(infer_type, examples.values())) if examples else Any
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """A call's arguments as the agent holds them, with the types that edits must have."""
+
+    values: Mapping[str, Any]
+    types: Mapping[str, Any]
+    model: type[BaseModel] | None = None
+
+    @classmethod
+    def of(cls, args: object) -> "Arguments":
+        if isinstance(args, Arguments):
+            return args
+        values = jsondata.members(args)
+        if values is None or not all(isinstance(name, str) for name in values):
+            raise InvalidQuestion("args must be a dict with text keys, a model or a dataclass.")
+        if not isinstance(args, BaseModel):
+            return cls(dict(values), {})
+        declared = type(args).model_fields
+        types = {name: Annotated[field.annotation, field] for name, field in declared.items()}
+        return cls(values, types, type(args))
+
+    def type_of(self, name: str) -> Any:
+        return self.types[name] if name in self.types else infer_type(self.values.get(name))
+
+    def schema(self, editable: set[str]) -> Schema | None:
+        names = [name for name in self.values if name in editable or name in self.types]
+        if not names:
+            return None
+        return schema_of(self.model or typed_dict("Arguments", {n: self.type_of(n) for n in names}))
+
+    def restore(self, approved: dict[str, Any]) -> dict[str, Any]:
+        """The approved JSON as Python values, with the secrets that were masked put back."""
+        restored = {name: self._restore(name, value) for name, value in approved.items()}
+        if self.model is not None:
+            try:
+                self.model.model_validate(restored, by_name=True)
+            except ValidationError as error:
+                raise refusal(error) from None
+        return restored
+
+    def _restore(self, name: str, approved: Any) -> Any:
+        own = self.values.get(name)
+        if jsondata.same(jsondata.to_json(own), approved):
+            return copy.deepcopy(own)
+        adapter = TypeAdapter(typed_dict("Argument", {name: self.type_of(name)}))
+        return convert({name: _unmask(own, approved)}, adapter)[name]
+
+
+def _unmask(own: Any, approved: Any) -> Any:
+    if isinstance(own, jsondata.SECRET_TYPES):
+        return jsondata.to_json(own.get_secret_value())
+    parts = jsondata.members(own)
+    if parts is not None and isinstance(approved, dict):
+        return {name: _unmask(parts.get(name), value) for name, value in approved.items()}
+    if jsondata.holds_secret(own) and isinstance(approved, list):
+        return [_unmask(item, value) for item, value in zip(own, approved, strict=False)]
+    return approved

@@ -1,0 +1,74 @@
+"""Making text safe and pleasant to read, whatever the channel."""
+
+import re
+import unicodedata
+
+# Letters and marks by category that nevertheless draw nothing.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\uffa0"
+    "\ufe00-\ufe0f\U000e0000-\U000e0fff]"
+)
+_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_JOINERS = "\u200c\u200d"
+_EMOJI_STYLE = "\ufe0f"
+
+
+def visible(text: str) -> str:
+    """Spell out control, invisible and direction-changing characters, as `⟨U+202E⟩`."""
+    text = text.replace("\r\n", "\n")
+    if text.isascii() and text.replace("\n", "").isprintable():
+        return text
+    return "".join(
+        f"⟨U+{ord(char):04X}⟩" if _is_hidden(text, index) else char
+        for index, char in enumerate(text)
+    ).replace("\t", "    ")
+
+
+def _is_hidden(text: str, index: int) -> bool:
+    char = text[index]
+    if char in "\n\t":
+        return False
+    before, after = text[max(index - 1, 0) : index], text[index + 1 : index + 2]
+    # Emoji and scripts such as Persian need these, and there they change what is drawn.
+    if char == _EMOJI_STYLE and before and unicodedata.category(before)[0] == "S":
+        return before.isascii()
+    if char in _JOINERS and _joins(before) and _joins(after):
+        return False
+    return unicodedata.category(char) in _HIDDEN_CATEGORIES or bool(_BLANK.match(char))
+
+
+def _joins(char: str) -> bool:
+    return (
+        bool(char) and not char.isascii() and unicodedata.category(char) in ("So", "Sk", "Lo", "Mn")
+    )
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", " ⏎ ")
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def humanise(name: str) -> str:
+    """`order_id` as `Order id`."""
+    words = name.replace("_", " ").strip()
+    return words[:1].upper() + words[1:] if words else repr(name)
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of one name, word or option are compared."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def listed(items: list[str], word: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def duration(seconds: float) -> str:
+    """A rounded length of time: `7 days`, `90 seconds`."""
+    units = ((86400, "days"), (3600, "hours"), (60, "minutes"))
+    size, unit = next(((s, u) for s, u in units if seconds >= 1.9 * s), (1, "seconds"))
+    count = max(round(seconds / size), 0)
+    return f"{count} {unit.removesuffix('s') if count == 1 else unit}"

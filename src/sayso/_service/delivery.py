@@ -1,0 +1,145 @@
+"""Which copies a request has, and queueing the work that keeps them true."""
+
+from dataclasses import replace
+from typing import Any
+
+from sayso._domain.copies import Copy, Role
+from sayso._domain.people import OPERATOR
+from sayso._domain.request import Request
+from sayso._domain.submission import random_id
+from sayso._service.site import Site, shared_chat
+from sayso._store import audit, copies, outbox, people, requests
+from sayso._store.database import Tx
+
+SHOW = "show"
+TERMINAL = "terminal"
+
+
+def lane_of(channel: str, address: str) -> str:
+    return f"{channel}:{address}"
+
+
+def redraw(tx: Tx, copy: Copy) -> None:
+    """The job carries no content: whenever it runs, it draws the state of that moment."""
+    if copy.channel != TERMINAL:
+        lane = lane_of(copy.channel, copy.address)
+        outbox.add(tx, SHOW, copy.queue, lane, copy.id, request_id=copy.request_id)
+
+
+def redraw_all(tx: Tx, request_id: str) -> None:
+    for copy in copies.live(tx, request_id):
+        if copy.status != "failed":
+            redraw(tx, copy)
+
+
+def retire(tx: Tx, copy: Copy) -> None:
+    copies.change(tx, copy.id, retired=True)
+    redraw(tx, copy)
+
+
+def add_copy(
+    tx: Tx,
+    request: Request,
+    channel: str,
+    queue: str,
+    address: str,
+    role: Role = "request",
+    **more: Any,
+) -> Copy:
+    copy = Copy(
+        id=random_id(12),
+        request_id=request.id,
+        revision=request.revision,
+        role=role,
+        channel=channel,
+        queue=queue,
+        address=address,
+        **more,
+    )
+    copies.add(tx, copy)
+    redraw(tx, copy)
+    return copy
+
+
+def add_beside(tx: Tx, request: Request, copy: Copy, role: Role, **more: Any) -> Copy:
+    more = {"person_id": copy.person_id} | more
+    return add_copy(tx, request, copy.channel, copy.queue, copy.address, role, **more)
+
+
+def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
+    """Give each approver's address a copy of the current revision, unless it has one."""
+    outlets = site.everywhere(tx)
+    cards = [copy for copy in copies.live(tx, request.id) if copy.role == "request"]
+    queues = {(copy.channel, copy.address): copy.queue for copy in cards}
+    covered = {(copy.channel, copy.address) for copy in cards if copy.revision == request.revision}
+    for person, via in requests.approvers_of(tx, request.id):
+        chat = shared_chat(via)
+        for channel, address in [chat] if chat else people.addresses_of(tx, person).items():
+            if channel in outlets and (channel, address) not in covered:
+                covered.add((channel, address))
+                queue = queues.get((channel, address), outlets[channel].queue)
+                add_copy(tx, request, channel, queue, address, person_id=None if chat else person)
+
+
+def terminal_copy(tx: Tx, request: Request) -> Copy:
+    """A terminal has no outbox: the process that waits for the answer draws the prompt."""
+    for copy in copies.live(tx, request.id):
+        if copy.channel == TERMINAL:
+            return copy
+    return add_copy(tx, request, TERMINAL, TERMINAL, "", person_id=OPERATOR)
+
+
+def remind(tx: Tx, request: Request) -> None:
+    """A reminder is a copy like any other, and takes the place of the one before."""
+    live = copies.live(tx, request.id)
+    for copy in live:
+        if copy.role == "reminder":
+            retire(tx, copy)
+    seen = {
+        (copy.channel, copy.address): copy
+        for copy in live
+        if (copy.role, copy.status, copy.revision) == ("request", "sent", request.revision)
+        and copy.channel != TERMINAL
+        and copy.person_id not in request.approved_by
+    }
+    for copy in seen.values():
+        add_beside(tx, request, copy, "reminder")
+
+
+def mark_sent(tx: Tx, request: Request, copy: Copy, queue: str, ref: str | None) -> None:
+    copies.change(tx, copy.id, status="sent", error=None, queue=queue, ref=ref)
+    if copy.status != "sent" and copy.role != "step":
+        audit.record(
+            tx,
+            "reminded" if copy.role == "reminder" else "delivered",
+            request,
+            person=copy.person_id,
+            channel=copy.channel,
+            revision=copy.revision,
+            address=copy.address or None,
+        )
+
+
+def mark_failed(tx: Tx, request: Request, copy: Copy, reason: str, permanent: bool) -> None:
+    """A message that did arrive stays `sent`, even if it can no longer be updated."""
+    lost = permanent and copy.status != "sent"
+    copies.change(tx, copy.id, error=reason, **({"status": "failed"} if lost else {}))
+    if lost:
+        audit.record(
+            tx,
+            "delivery_failed",
+            request,
+            person=copy.person_id,
+            channel=copy.channel,
+            error=reason,
+        )
+
+
+def adopt(tx: Tx, request: Request, copy: Copy, queue: str, ref: str) -> None:
+    if copies.at(tx, queue, ref) is not None:
+        return
+    if copy.ref is not None:
+        copy = replace(copy, id=random_id(12))
+        copies.add(tx, copy)
+    mark_sent(tx, request, copy, queue, ref)
+    redraw(tx, replace(copy, queue=queue))

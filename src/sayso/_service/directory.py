@@ -1,0 +1,210 @@
+"""People, groups and addresses, and what a change to them does to open requests.
+
+All of it runs under the directory lock, so a request's approver rows are always up to date.
+"""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from sayso._domain.errors import ConfigurationError, NotFound
+from sayso._domain.people import (
+    ANYONE,
+    DEFAULT_GROUP,
+    RESERVED,
+    Profile,
+    Room,
+    check_address,
+    check_name,
+    is_email,
+    stand_in_id,
+)
+from sayso._domain.text import fold
+from sayso._service import delivery, requests
+from sayso._service.site import Site, room_group
+from sayso._store import audit, copies, people
+from sayso._store import requests as rows
+from sayso._store.database import Tx
+
+INVITE_SECONDS = 24 * 3600
+
+
+def claim(tx: Tx, name_id: str, kind: people.NameKind) -> str:
+    """The stored spelling of an id, which from now on names a `kind`."""
+    name_id = check_name(name_id, f"The {kind}'s name")
+    if kind == "group" and fold(name_id) == DEFAULT_GROUP:
+        return DEFAULT_GROUP
+    if fold(name_id) in RESERVED or "," in name_id:
+        raise ConfigurationError(f"{name_id!r} cannot be a name: it is reserved or has a comma.")
+    found = people.claim(tx, name_id, kind)
+    if found.kind != kind:
+        advice = (
+            f" A request to an unknown name makes a person of it: `sayso people remove {found.id}` "
+            "frees the name."
+        )
+        raise ConfigurationError(
+            f"{found.id!r} already names a(n) {found.kind}, so it cannot name a(n) {kind}."
+            + (advice if found.kind == "person" else "")
+        )
+    return found.id
+
+
+def add_person(
+    tx: Tx,
+    site: Site,
+    person_id: str,
+    name: str | None,
+    groups: Iterable[str],
+    addresses: Mapping[str, str],
+) -> Profile:
+    """Create a person, or add to one. What is not given stays as it is."""
+    person = _person(tx, person_id)
+    if name is not None:
+        people.rename(tx, person, check_name(name, "The name"))
+    for group in groups:
+        people.join(tx, claim(tx, group, "group"), person)
+    for channel, address in addresses.items():
+        set_address(tx, site, person, channel, check_address(channel, address))
+    [profile] = people.profiles(tx, person)
+    audit.record(
+        tx, "person_saved", person=person, groups=profile.groups, addresses=profile.addresses
+    )
+    return profile
+
+
+def _person(tx: Tx, person_id: str) -> str:
+    """As in `to=`, an email address means the person who has it."""
+    person_id = check_name(person_id, "The person's id")
+    if not is_email(person_id) or people.find(tx, person_id):
+        return claim(tx, person_id, "person")
+    return person_at(tx, "email", fold(person_id))
+
+
+def person_at(tx: Tx, channel: str, address: str, name: str | None = None) -> str:
+    """Who has this address; a stand-in, if nobody has it yet."""
+    person = people.owner_of(tx, channel, address)
+    if person is None:
+        person = claim(tx, stand_in_id(channel, address), "person")
+        people.add_address(tx, channel, address, person)
+    if name and not people.display_names(tx, [person]) and person == stand_in_id(channel, address):
+        people.rename(tx, person, name)
+    return person
+
+
+def set_address(tx: Tx, site: Site, person: str, channel: str, address: str) -> None:
+    owner = people.owner_of(tx, channel, address)
+    if owner not in (None, person, stand_in_id(channel, address)):
+        raise ConfigurationError(
+            f"That {channel} address belongs to {owner!r}, and an address has one owner. "
+            f"Use that id, or run `sayso people remove {owner}` first."
+        )
+    if owner == person:
+        return
+    if old := people.addresses_of(tx, person).get(channel):
+        people.remove_address(tx, channel, person)
+        for copy in copies.open_at(tx, channel, old):
+            delivery.retire(tx, copy)
+    if owner is not None:
+        _absorb(tx, owner, person)
+    people.add_address(tx, channel, address, person)
+    for request_id in rows.open_for(tx, person):
+        delivery.reach_approvers(tx, site, requests.find(tx, request_id))
+
+
+def _absorb(tx: Tx, stand_in: str, person: str) -> None:
+    """The stand-in turns out to be `person`, who takes its place and so never counts twice."""
+    for group in people.groups_of(tx, stand_in):
+        people.join(tx, group, person)
+    for request_id in _could_have_voted(tx, stand_in):
+        places = [a for a in rows.approvers_of(tx, request_id) if a.person == stand_in]
+        rows.remove_approver(tx, request_id, stand_in, None)
+        rows.add_approvers(tx, request_id, [rows.Approver(person, via) for _, via in places])
+        for copy in copies.live(tx, request_id):
+            if copy.person_id == stand_in:
+                copies.change(tx, copy.id, person_id=person)
+        request = requests.find(tx, request_id)
+        if stand_in in request.approved_by:
+            votes = dict.fromkeys(person if by == stand_in else by for by in request.approved_by)
+            requests.save(tx, replace(request, approved_by=tuple(votes)))
+    inherited = people.addresses_of(tx, stand_in).items()
+    own = people.addresses_of(tx, person)
+    people.forget(tx, stand_in)
+    for channel, address in inherited:
+        if channel not in own:
+            people.add_address(tx, channel, address, person)
+    audit.record(tx, "person_merged", person=person, was=stand_in)
+
+
+def remove_person(tx: Tx, person_id: str, group: str | None) -> None:
+    found = people.find(tx, check_name(person_id, "The person's id"))
+    if found is None or found.kind != "person":
+        raise NotFound(f"There is no person {person_id!r}. `sayso people list` shows who there is.")
+    if group is None:
+        people.forget(tx, found.id)
+    else:
+        group = next((g for g in people.groups_of(tx, found.id) if fold(g) == fold(group)), group)
+        if not people.leave(tx, group, found.id):
+            raise NotFound(f"{found.id!r} is not in a group {group!r}.")
+    _stop_asking(tx, found.id, group)
+    audit.record(tx, "person_removed", person=found.id, group=group)
+
+
+def _could_have_voted(tx: Tx, person: str) -> list[str]:
+    return list(dict.fromkeys(rows.open_for(tx, person) + rows.open_for(tx, ANYONE)))
+
+
+def _stop_asking(tx: Tx, person: str, via: str | None) -> None:
+    """Void their votes and close their copies. The number of approvals needed stays."""
+    for request_id in _could_have_voted(tx, person):
+        rows.remove_approver(tx, request_id, person, via)
+        request = requests.find(tx, request_id)
+
+        def still_asked(who: str, asked: tuple[str, ...] = request.approvers) -> bool:
+            return who in asked or (ANYONE in asked and people.find(tx, who) is not None)
+
+        for copy in copies.live(tx, request_id):
+            if copy.person_id is not None and not still_asked(copy.person_id):
+                delivery.retire(tx, copy)
+        votes = tuple(filter(still_asked, request.approved_by))
+        if votes != request.approved_by:
+            for voter in set(request.approved_by) - set(votes):
+                audit.record(tx, "vote_voided", request, person=voter)
+            requests.save(tx, replace(request, approved_by=votes))
+
+
+def sync_room(tx: Tx, room: Room) -> None:
+    """Make the room's group match the settings."""
+    group = claim(tx, room_group(room), "chat")
+    wanted = {
+        ANYONE if account == ANYONE else person_at(tx, room.channel, account)
+        for account in room.accounts
+    }
+    for person in wanted:
+        people.join(tx, group, person)
+    for person in set(people.members_of(tx, group)) - wanted:
+        people.leave(tx, group, person)
+        _stop_asking(tx, person, group)
+
+
+def new_invite_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def invite(tx: Tx, person_id: str, tokens: Mapping[str, str]) -> str:
+    person = _person(tx, person_id)
+    for channel, token in tokens.items():
+        people.add_invite(tx, token, channel, person, tx.now + INVITE_SECONDS)
+    audit.record(tx, "person_invited", person=person)
+    return person
+
+
+def connect(tx: Tx, site: Site, token: str, channel: str, address: str) -> str:
+    if people.invited(tx, token, channel) is not None:  # so that a bad link locks nothing
+        tx.lock_directory()
+    person = people.invited(tx, token, channel)
+    if person is None:
+        raise NotFound("This link has been used or has expired. Ask for a new one.")
+    set_address(tx, site, person, channel, address)
+    people.spend_invite(tx, token)
+    audit.record(tx, "person_connected", person=person, channel=channel, address=address)
+    return person

@@ -1,0 +1,235 @@
+"""A started, embedded Sayso: the store, its background threads and the channels."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+
+from sayso._domain import answers, topics
+from sayso._domain.answers import Answer
+from sayso._domain.clock import Clock
+from sayso._domain.errors import ConfigurationError, StorageError
+from sayso._domain.people import OPERATOR, Invite, Profile
+from sayso._domain.request import Request
+from sayso._domain.submission import Submission
+from sayso._domain.text import listed
+from sayso._domain.threads import ThreadKey, ThreadRecord
+from sayso._service import directory, listener, requests, threads
+from sayso._service.console import Console
+from sayso._service.desk import ChannelHost
+from sayso._service.dispatcher import Dispatcher
+from sayso._service.jobs import Jobs
+from sayso._service.site import BUILT_IN, Outlet, Site
+from sayso._store import leases, open_store, outbox
+from sayso._store import requests as request_rows
+from sayso._store import threads as thread_rows
+from sayso._store.database import Tx, as_datetime
+from sayso._store.wakeups import Subscription
+from sayso.channels._protocol import Channel
+from sayso.channels._terminal import Terminal
+
+log = logging.getLogger("sayso")
+
+_FLUSH_SECONDS = 4.0
+_HANDOVER_SECONDS = 0.3
+
+
+class Engine:
+    def __init__(
+        self,
+        database_url: str,
+        agent: str,
+        channels: Sequence[Channel],
+        clock: Clock | None,
+        *,
+        listen: bool,
+    ) -> None:
+        """Without `listen`, it only sends, and announces nothing: right for a short command."""
+        self.agent = agent
+        self.closing = threading.Event()
+        terminal = next(
+            (c for c in channels if isinstance(c, Terminal) and c._is_available()), None
+        )
+        outgoing = [channel for channel in channels if not isinstance(channel, Terminal)]
+        self.site = Site(
+            {c._name: Outlet(c._queue, c._room) for c in outgoing}, terminal is not None
+        )
+        self.store = open_store(database_url, clock)
+        if listen:
+            try:  # before any update is handled, so that a removed approver is already out
+                self.store.write(self._announce, directory=True)
+            except BaseException:
+                self.store.close()
+                raise
+        self.hosts = {
+            c._name: ChannelHost(self.store, self.site, c, self.closing) for c in outgoing
+        }
+        self._keeper = leases.Keeper(self.store)
+        by_queue = self.hosts | {host.channel._queue: host for host in self.hosts.values()}
+        jobs = Jobs(self.store, self.site, by_queue)
+        self._queues = list(by_queue)
+        self._dispatcher = Dispatcher(self.store, self._keeper, jobs)
+        self._console = Console(self.store, self.site, agent, terminal) if terminal else None
+        self._listeners = [
+            listener.Listener(self.store, self._keeper, host)
+            for host in self.hosts.values()
+            if listen and host.channel._listens
+        ]
+        self._ready = False
+        self._getting_ready = threading.Lock()
+        self._has_asked = False
+
+    def get_ready(self) -> None:
+        """Check the channels, once, before anyone waits on them."""
+        with self._getting_ready:
+            if not self._ready:
+                for host in self.hosts.values():
+                    host.channel._open(host)
+                self.store.write(lambda tx: outbox.hurry(tx, self._queues))
+                self._ready = True
+
+    def _announce(self, tx: Tx) -> None:
+        directory.claim(tx, self.agent, "agent")
+        self.site.announce(tx)
+        for outlet in self.site.outlets.values():
+            if outlet.room is not None:
+                directory.sync_room(tx, outlet.room)
+
+    def close(self) -> None:
+        self.closing.set()
+        self.store.wakeups.wake_all()
+        for part in (*self._listeners, self._console):
+            if part is not None:
+                part.close()
+        self._dispatcher.close(_FLUSH_SECONDS)
+        with suppress(StorageError):
+            self._warn_if_nobody_listens()
+        self._keeper.close()
+        for host in self.hosts.values():
+            host.channel._close()
+        self.store.close()
+
+    def _warn_if_nobody_listens(self) -> None:
+        is_fed = any(not host.channel._listens for host in self.hosts.values())
+        if not self._has_asked or is_fed:
+            return
+        left_open = self.search(self.agent, "pending", None, 100)
+        if not any(d.channel in BUILT_IN for request in left_open for d in request.deliveries):
+            return
+        time.sleep(_HANDOVER_SECONDS)  # a process on stand-by takes the lease by then
+        if not self.store.read(lambda tx: leases.any_taken(tx, listener.PREFIX)):
+            log.warning(
+                "Requests are still open, and no process is listening for their answers. Telegram "
+                "keeps a tap for only 150 seconds. Keep `sayso serve` running to receive them."
+            )
+
+    def subscribe(self, *names: str) -> Subscription:
+        return self.store.wakeups.subscribe(*names)
+
+    def offering(self, ids: Collection[str] | None) -> AbstractContextManager[None]:
+        """Let the terminal, if there is one, prompt for these requests meanwhile."""
+        return self._console.offering(ids) if self._console else nullcontext()
+
+    def submit(self, submission: Submission) -> Request:
+        self.get_ready()
+        request = self.store.write(
+            lambda tx: requests.submit(tx, self.site, self.agent, submission)
+        )
+        self._note_asked(request)
+        return request
+
+    def _note_asked(self, request: Request) -> None:
+        self._has_asked = True
+        if request.decision is None and not request.reachable:
+            people = [person for person in request.approvers if person != OPERATOR]
+            log.warning(
+                "Request %s is waiting, but nobody it asks has a channel yet. %sAnswer it from a "
+                "shell: `sayso show %s`.",
+                request.id,
+                f"Connect {listed(people)} with `sayso connect`. " if people else "",
+                request.id,
+            )
+
+    def get(self, request_id: str, agent: str | None) -> Request:
+        return self._read_requests(lambda tx: [requests.find(tx, request_id, agent)])[0]
+
+    def get_many(self, ids: Collection[str]) -> list[Request]:
+        return self._read_requests(lambda tx: request_rows.get_many(tx, ids))
+
+    def search(
+        self, agent: str | None, status: str | None, after: str | None, limit: int
+    ) -> list[Request]:
+        return self._read_requests(
+            lambda tx: request_rows.search(tx, agent=agent, status=status, after=after, limit=limit)
+        )
+
+    def _read_requests(self, query: Callable[[Tx], list[Request]]) -> list[Request]:
+        """Never shows a request as pending past its deadline."""
+
+        def read(tx: Tx) -> tuple[list[Request], list[str]]:
+            found = query(tx)
+            return found, [one.id for one in found if answers.is_overdue(one, tx.moment)]
+
+        found, overdue = self.store.read(read)
+        while overdue:
+            self.store.write(lambda tx: requests.expire_overdue(tx, overdue))  # noqa: B023
+            found, overdue = self.store.read(read)
+        return found
+
+    def decide(self, request_id: str, by: str, answer: Answer) -> Request:
+        return self.store.write(lambda tx: requests.decide(tx, self.site, request_id, by, answer))
+
+    def cancel(self, request_id: str, agent: str | None, reason: str | None) -> Request:
+        return self.store.write(lambda tx: requests.cancel(tx, request_id, agent, reason))
+
+    def add_person(
+        self, person: str, name: str | None, groups: Sequence[str], addresses: Mapping[str, str]
+    ) -> Profile:
+        return self.store.write(
+            lambda tx: directory.add_person(tx, self.site, person, name, groups, addresses),
+            directory=True,
+        )
+
+    def remove_person(self, person: str, group: str | None) -> None:
+        self.store.write(lambda tx: directory.remove_person(tx, person, group), directory=True)
+
+    def connect(self, person: str) -> Invite:
+        tokens = {name: directory.new_invite_token() for name in self.hosts}
+        urls = {name: self.hosts[name].channel._invite_url(token) for name, token in tokens.items()}
+        if not any(urls.values()):
+            raise ConfigurationError("There is no channel to connect to. Set SAYSO_TELEGRAM_TOKEN.")
+
+        def work(tx: Tx) -> Invite:
+            return Invite(
+                directory.invite(tx, person, tokens),
+                as_datetime(tx.now + directory.INVITE_SECONDS),
+                telegram_url=urls.get("telegram"),
+            )
+
+        return self.store.write(work)
+
+    def thread_lease(self, key: ThreadKey) -> leases.Lease:
+        return self._keeper.lease(topics.thread(key))
+
+    def thread(self, key: ThreadKey) -> ThreadRecord | None:
+        return self.store.read(lambda tx: thread_rows.get(tx, key))
+
+    def due_threads(self, runner: str, limit: int) -> list[str]:
+        return self.store.read(lambda tx: thread_rows.due(tx, self.agent, runner, limit))
+
+    def save_thread(self, lease: leases.Lease, step: threads.Step) -> ThreadRecord:
+        def work(tx: Tx) -> tuple[ThreadRecord, list[Request]]:
+            lease.fence(tx)
+            return threads.save(tx, self.site, step)
+
+        record, asked = self.store.write(work)
+        for request in asked:
+            self._note_asked(request)
+        return record
+
+    def retry_thread(self, key: ThreadKey, ask_again: bool) -> None:
+        self.store.write(lambda tx: threads.retry(tx, key, ask_again))
+
+    def cancel_thread(self, key: ThreadKey) -> None:
+        self.store.write(lambda tx: threads.cancel(tx, key))

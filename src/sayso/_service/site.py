@@ -1,0 +1,53 @@
+"""Which channels exist: those of this process, and those that others on the database have."""
+
+from dataclasses import dataclass, field
+
+from sayso._domain import jsondata
+from sayso._domain.people import Room
+from sayso._store import notes
+from sayso._store.database import Tx
+
+# Copies for these are queued even before a process that can send them has ever started.
+BUILT_IN = ("telegram",)
+
+_ANNOUNCED = "channels"
+
+
+@dataclass(frozen=True)
+class Outlet:
+    queue: str
+    room: Room | None = None
+
+
+@dataclass(frozen=True)
+class Site:
+    """This process's own channels, by name."""
+
+    outlets: dict[str, Outlet] = field(default_factory=dict)
+    has_terminal: bool = False
+
+    def everywhere(self, tx: Tx) -> dict[str, Outlet]:
+        announced = notes.get(tx, _ANNOUNCED) or {}
+        return (
+            {name: Outlet(name) for name in BUILT_IN}
+            | {name: jsondata.load(Outlet, outlet) for name, outlet in announced.items()}
+            | self.outlets
+        )
+
+    def announce(self, tx: Tx) -> None:
+        """Let processes that lack these channels address them."""
+        own = {name: jsondata.dump(outlet) for name, outlet in self.outlets.items()}
+        notes.put(tx, _ANNOUNCED, (notes.get(tx, _ANNOUNCED) or {}) | own)
+
+
+def room_group(room: Room) -> str:
+    """The group that holds a room's approvers. A private chat's owner gets personal copies."""
+    is_private = room.address in room.accounts
+    return f"{'private' if is_private else 'shared'}-chat:{room.channel}:{room.address}"
+
+
+def shared_chat(group: str) -> tuple[str, str] | None:
+    """The channel and address, if `group` is that of a shared room."""
+    kind, _, place = group.partition(":")
+    channel, _, address = place.partition(":")
+    return (channel, address) if kind == "shared-chat" else None

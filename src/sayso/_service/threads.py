@@ -1,0 +1,93 @@
+"""Recording a graph thread's progress, and the operator's ways to get one moving."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sayso._domain import topics
+from sayso._domain.errors import NotFound, ThreadBusy
+from sayso._domain.request import Request
+from sayso._domain.submission import Submission
+from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord
+from sayso._service import requests
+from sayso._service.site import Site
+from sayso._store import audit, threads
+from sayso._store import requests as rows
+from sayso._store.database import Tx
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is committed together with a thread's record.
+
+    `abandon` maps requests whose question has gone from the graph to the reason.
+    """
+
+    record: ThreadRecord
+    ask: Sequence[Submission] = ()
+    abandon: Mapping[str, str] = field(default_factory=dict)
+
+
+def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
+    """Called by the holder of the thread's lease. Returns the record and the new requests.
+
+    The record's `wakes` is what the holder has acted on: a later wake keeps the thread due.
+    """
+    record, name = step.record, topics.thread(step.record.key)
+    for request_id, reason in step.abandon.items():
+        request = requests.cancel_if_open(tx, request_id, reason)
+        if request.status not in ("cancelled", "expired"):
+            audit.record(tx, "answer_not_applied", request, reason=reason)
+    stored = threads.get(tx, record.key, lock=True)
+    if stored is not None and stored.status == "cancelled" and stored.wakes != record.wakes:
+        return stored, []
+    if stored is not None and stored.wakes != record.wakes:
+        record = replace(record, order=record.order or stored.order, due=True)
+    else:
+        record = replace(record, due=record.status == "running")
+    if record.status in ENDED:
+        record = replace(record, due=False, order=None)
+    threads.put(tx, replace(record, wakes=stored.wakes if stored else 0))
+    asked = [requests.submit(tx, site, record.key.agent, one, name) for one in step.ask]
+    if record.status in STOPPED and (stored is None or stored.status != record.status):
+        _audit(tx, f"thread_{record.status}", record.key, error=record.error)
+    if record.status != "running":
+        tx.wake(name)
+    return record, asked
+
+
+def find(tx: Tx, key: ThreadKey, *, lock: bool = False) -> ThreadRecord:
+    record = threads.get(tx, key, lock=lock)
+    if record is None:
+        raise NotFound(f"The runner {key.runner!r} has no thread {key.thread_id!r}.")
+    return record
+
+
+def retry(tx: Tx, key: ThreadKey, ask_again: bool) -> None:
+    record = find(tx, key, lock=True)
+    if record.status not in STOPPED:
+        raise ThreadBusy(
+            f"Thread {key.thread_id!r} is {record.status}. "
+            "Only a failed or stalled one can be retried."
+        )
+    threads.wake(tx, topics.thread(key), "ask_again" if ask_again else "retry")
+    _audit(tx, "thread_retried", key, ask_again=ask_again)
+
+
+def cancel(tx: Tx, key: ThreadKey) -> None:
+    """Give the thread up. Its graph is not resumed, and its id can take new input."""
+    name = topics.thread(key)
+    for request_id in rows.open_in_thread(tx, name):
+        requests.cancel_if_open(tx, request_id, "The graph's thread was cancelled.")
+    record = find(tx, key, lock=True)
+    if record.status not in ENDED:
+        given_up = replace(
+            record, status="cancelled", order=None, due=False, wakes=record.wakes + 1
+        )
+        threads.put(tx, given_up)
+        tx.wake(name)
+        _audit(tx, "thread_cancelled", key)
+
+
+def _audit(tx: Tx, event: str, key: ThreadKey, **data: object) -> None:
+    data |= {"runner": key.runner, "thread_id": key.thread_id}
+    audit.record(tx, event, None, agent=key.agent, person=None, channel=None, **data)

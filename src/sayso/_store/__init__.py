@@ -1,0 +1,33 @@
+"""Storage on SQLite or PostgreSQL: tables, migrations, queries, leases and wake-ups."""
+
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
+
+from sayso._domain.clock import Clock
+from sayso._domain.errors import ConfigurationError
+from sayso._store.database import Store
+
+
+def open_store(database_url: str, clock: Clock | None = None) -> Store:
+    """Connect, and bring the schema up to date."""
+    try:
+        url = make_url(database_url)
+    except (ArgumentError, ValueError):
+        url = None  # the error would quote the password
+    if url is not None and url.get_backend_name() == "sqlite":
+        from sayso._store.sqlite import SqliteStore
+
+        return SqliteStore(url, clock)
+    if url is not None and url.get_backend_name() in ("postgresql", "postgres"):
+        try:
+            from sayso._store.postgres import PostgresStore
+        except ImportError as error:
+            raise ConfigurationError(
+                "PostgreSQL needs the postgres extra. "
+                "In Sayso's checkout: pip install '.[postgres]'"
+            ) from error
+        return PostgresStore(url, clock)
+    raise ConfigurationError(
+        "SAYSO_DATABASE_URL must look like sqlite:///path/to/sayso.db "
+        "or postgresql://user:password@host/database."
+    )

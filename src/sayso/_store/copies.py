@@ -1,0 +1,48 @@
+"""Rows about the messages that show a request."""
+
+from dataclasses import fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, select, update
+
+from sayso._domain.copies import Copy
+from sayso._store.database import Tx
+from sayso._store.tables import copies, requests
+
+_COLUMNS = [copies.c[field.name] for field in fields(Copy)]
+
+
+def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Copy]:
+    rows = tx.execute(select(*_COLUMNS).where(*conditions).order_by(copies.c.seq))
+    return [Copy(**row._asdict()) for row in rows]
+
+
+def add(tx: Tx, copy: Copy) -> None:
+    tx.execute(copies.insert(), dict(vars(copy)))
+
+
+def get(tx: Tx, copy_id: str) -> Copy | None:
+    return next(iter(_where(tx, copies.c.id == copy_id)), None)
+
+
+def at(tx: Tx, queue: str, ref: str) -> Copy | None:
+    return next(iter(_where(tx, copies.c.ref == ref, copies.c.queue == queue)), None)
+
+
+def live(tx: Tx, request_id: str) -> list[Copy]:
+    return _where(tx, copies.c.request_id == request_id, ~copies.c.retired)
+
+
+def open_at(tx: Tx, channel: str, address: str) -> list[Copy]:
+    """The live copies of pending requests at this address."""
+    pending = select(requests.c.id).where(requests.c.status == "pending")
+    here = (copies.c.channel == channel) & (copies.c.address == address)
+    return _where(tx, here, ~copies.c.retired, copies.c.request_id.in_(pending))
+
+
+def change(tx: Tx, copy_id: str, **values: Any) -> None:
+    tx.execute(update(copies).where(copies.c.id == copy_id).values(values))
+
+
+def remove(tx: Tx, copy_id: str) -> None:
+    tx.execute(delete(copies).where(copies.c.id == copy_id))

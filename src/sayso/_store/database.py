@@ -1,0 +1,103 @@
+"""What the two engines have in common: transactions as functions, and their wake-ups."""
+
+import secrets
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, CursorResult, Executable, Table
+from sqlalchemy.exc import DBAPIError
+
+from sayso._domain.clock import Clock
+from sayso._domain.errors import StorageError
+from sayso._store.wakeups import Wakeups
+
+T = TypeVar("T")
+
+
+def as_datetime(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+class Tx:
+    """One transaction. It sees one time throughout."""
+
+    def __init__(self, store: "Store", connection: Connection) -> None:
+        self._store = store
+        self.connection = connection
+        self.topics: set[str] = set()
+
+    @cached_property
+    def real_now(self) -> float:
+        """The database's time. Leases use it, since a test's clock must not end them."""
+        return self._store.current_time(self.connection)
+
+    @cached_property
+    def now(self) -> float:
+        return self.real_now + (self._store.clock.offset if self._store.clock else 0)
+
+    @property
+    def moment(self) -> datetime:
+        return as_datetime(self.now)
+
+    def execute(self, statement: Executable, values: Any = None) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, values)
+
+    def insert(self, table: Table) -> Any:
+        """An INSERT that can take an ON CONFLICT clause."""
+        return self._store.insert(table)
+
+    def insert_new(self, table: Table, values: Mapping[str, Any]) -> bool:
+        """Insert a row unless it exists, and say which it was."""
+        statement = self.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
+        return self.execute(statement, dict(values)).first() is not None
+
+    def wake(self, *topics: str) -> None:
+        self.topics.update(topics)
+
+    def lock_directory(self) -> None:
+        """Keep out every other write, so that none acts on a membership that is changing."""
+        self._store.lock_directory(self.connection)
+
+
+class Store(ABC):
+    description: str
+
+    def __init__(self, clock: Clock | None) -> None:
+        self.clock = clock
+        self.wakeups = Wakeups()
+        self._origin = secrets.token_hex(6)
+        self._closed = threading.Event()
+        if clock is not None:
+            clock.on_change(self.wakeups.wake_all)
+
+    @abstractmethod
+    def write(self, work: Callable[[Tx], T], *, directory: bool = False) -> T:
+        """Run `work` in a transaction, and return once that is on disk.
+
+        `work` may be run again after a conflict, so it must do nothing but use `tx`.
+        `directory` takes `Tx.lock_directory` from the start.
+        """
+
+    @abstractmethod
+    def read(self, work: Callable[[Tx], T]) -> T: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def current_time(self, connection: Connection) -> float: ...
+
+    @abstractmethod
+    def insert(self, table: Table) -> Any: ...
+
+    @abstractmethod
+    def lock_directory(self, connection: Connection) -> None: ...
+
+    def _failure(self, error: BaseException) -> StorageError:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        reason = str(cause).strip().partition("\n")[0]
+        return StorageError(f"The database ({self.description}) failed: {reason}")

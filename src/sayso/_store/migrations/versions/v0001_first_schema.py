@@ -1,0 +1,184 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+# An event may go only with its request, when that is pruned.
+_KEPT = "OLD.request_id IS NULL OR EXISTS (SELECT 1 FROM sayso_requests WHERE id = OLD.request_id)"
+_REFUSAL = "'the audit trail is append-only'"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "sayso_names",
+        sa.Column("folded", sa.Text, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("name", sa.Text),
+    )
+    op.create_table(
+        "sayso_members",
+        sa.Column("group_id", sa.Text, primary_key=True),
+        sa.Column("person_id", sa.Text, primary_key=True),
+        sa.Index("sayso_members_person", "person_id"),
+    )
+    op.create_table(
+        "sayso_addresses",
+        sa.Column("channel", sa.Text, primary_key=True),
+        sa.Column("address", sa.Text, primary_key=True),
+        sa.Column("person_id", sa.Text, nullable=False),
+        sa.Index("sayso_addresses_person", "person_id"),
+    )
+    op.create_table(
+        "sayso_invites",
+        sa.Column("token_hash", sa.Text, primary_key=True),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("person_id", sa.Text, nullable=False),
+        sa.Column("expires_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "sayso_requests",
+        sa.Column("seq", SERIAL, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("key", sa.Text),
+        sa.Column("fingerprint", sa.Text),
+        sa.Column("submission", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("args", sa.Text),
+        sa.Column("quorum", sa.Integer, nullable=False),
+        sa.Column("approved_by", sa.Text, nullable=False),
+        sa.Column("decision", sa.Text),
+        sa.Column("thread", sa.Text),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("expires_at", sa.Double),
+        sa.Column("decided_at", sa.Double),
+        sa.Index("sayso_requests_id", "id", unique=True),
+        sa.Index("sayso_requests_key", "agent", "key", unique=True),
+        sa.Index("sayso_requests_status", "status", "seq"),
+        sa.Index("sayso_requests_thread", "thread"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sayso_approvers",
+        sa.Column("request_id", sa.Text, primary_key=True),
+        sa.Column("person_id", sa.Text, primary_key=True),
+        sa.Column("via", sa.Text, primary_key=True),
+        sa.Column("open", sa.Boolean, nullable=False),
+        sa.Index("sayso_approvers_person", "person_id", "open"),
+    )
+    op.create_table(
+        "sayso_copies",
+        sa.Column("seq", SERIAL, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False),
+        sa.Column("request_id", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("queue", sa.Text, nullable=False),
+        sa.Column("address", sa.Text, nullable=False),
+        sa.Column("person_id", sa.Text),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("retired", sa.Boolean, nullable=False),
+        sa.Column("ref", sa.Text),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Index("sayso_copies_id", "id", unique=True),
+        sa.Index("sayso_copies_ref", "ref"),
+        sa.Index("sayso_copies_request", "request_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sayso_outbox",
+        sa.Column("id", SERIAL, primary_key=True),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("queue", sa.Text, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("request_id", sa.Text),
+        sa.Column("payload", sa.Text),
+        sa.Column("due_at", sa.Double),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Index("sayso_outbox_due", "queue", "due_at"),
+        sa.Index("sayso_outbox_lane", "lane", "due_at"),
+        sa.Index("sayso_outbox_request", "request_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sayso_leases",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("token", sa.Text, nullable=False),
+        sa.Column("expires_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "sayso_notes",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("value", sa.Text),
+        sa.Column("expires_at", sa.Double),
+        sa.Index("sayso_notes_expiry", "expires_at"),
+    )
+    op.create_table(
+        "sayso_threads",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("runner", sa.Text, nullable=False),
+        sa.Column("thread_id", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Column("standing_order", sa.Text),
+        sa.Column("progress", sa.Text, nullable=False),
+        sa.Column("wakes", sa.Integer, nullable=False),
+        sa.Column("due", sa.Boolean, nullable=False),
+        sa.Column("updated_at", sa.Double, nullable=False),
+        sa.Index("sayso_threads_due", "agent", "runner", "due", "updated_at"),
+    )
+    op.create_table(
+        "sayso_audit",
+        sa.Column("id", SERIAL, primary_key=True),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("request_id", sa.Text),
+        sa.Column("agent", sa.Text),
+        sa.Column("person", sa.Text),
+        sa.Column("channel", sa.Text),
+        sa.Column("data", sa.Text, nullable=False),
+        sa.Index("sayso_audit_request", "request_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sayso_signals",
+        sa.Column("id", SERIAL, primary_key=True),
+        sa.Column("origin", sa.Text, nullable=False),
+        sa.Column("topics", sa.Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    if op.get_bind().dialect.name == "sqlite":
+        _guard_audit_on_sqlite()
+    else:
+        _guard_audit_on_postgresql()
+
+
+def _guard_audit_on_sqlite() -> None:
+    refuse = f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
+    op.execute(f"CREATE TRIGGER sayso_audit_update BEFORE UPDATE ON sayso_audit {refuse}")
+    op.execute(
+        f"CREATE TRIGGER sayso_audit_delete BEFORE DELETE ON sayso_audit WHEN {_KEPT} {refuse}"
+    )
+
+
+def _guard_audit_on_postgresql() -> None:
+    op.execute(
+        "CREATE FUNCTION sayso_audit_guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+        f"IF TG_OP = 'UPDATE' OR {_KEPT} THEN RAISE EXCEPTION {_REFUSAL}; END IF; "
+        "RETURN OLD; END $$"
+    )
+    op.execute(
+        "CREATE TRIGGER sayso_audit_guard BEFORE UPDATE OR DELETE ON sayso_audit "
+        "FOR EACH ROW EXECUTE FUNCTION sayso_audit_guard()"
+    )

@@ -1,0 +1,119 @@
+"""Work to be done after a commit: messages to send, updates to handle, and timers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import delete, func, select, update
+
+from sayso._domain import topics
+from sayso._store.database import Tx
+from sayso._store.tables import leases, outbox
+
+TIMERS = "timers"  # the queue, and the lane, that every process serves
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: str
+    queue: str
+    lane: str
+    request_id: str | None
+    payload: Any
+    due_at: float | None
+    attempts: int
+    error: str | None
+
+
+def add(
+    tx: Tx,
+    kind: str,
+    queue: str,
+    lane: str,
+    payload: Any = None,
+    *,
+    request_id: str | None = None,
+    delay: float = 0,
+) -> None:
+    row = {"kind": kind, "queue": queue, "lane": f"lane:{lane}", "request_id": request_id}
+    tx.execute(outbox.insert(), row | {"payload": payload, "due_at": tx.now + delay, "attempts": 0})
+    tx.wake(topics.OUTBOX)
+
+
+def set_timer(tx: Tx, kind: str, request_id: str, delay: float) -> None:
+    add(tx, kind, TIMERS, TIMERS, request_id=request_id, delay=delay)
+
+
+def clear_timers(tx: Tx, request_id: str) -> None:
+    tx.execute(delete(outbox).where(outbox.c.request_id == request_id, outbox.c.queue == TIMERS))
+
+
+def due_lanes(tx: Tx, queues: Collection[str], limit: int) -> list[tuple[str, float]]:
+    """Lanes with work due, free ones first, each with the seconds until its lease ends."""
+    taken_for = func.coalesce(func.max(leases.c.expires_at), 0) - tx.real_now
+    query = (
+        select(outbox.c.lane, taken_for)
+        .outerjoin(leases, leases.c.name == outbox.c.lane)
+        .where(outbox.c.queue.in_(queues), outbox.c.due_at <= tx.now)
+        .group_by(outbox.c.lane)
+        .order_by(taken_for > 0, func.min(outbox.c.due_at))
+        .limit(limit)
+    )
+    return [(lane, max(seconds, 0)) for lane, seconds in tx.execute(query)]
+
+
+def seconds_to_next(tx: Tx, queues: Collection[str]) -> float | None:
+    soonest = select(func.min(outbox.c.due_at)).where(outbox.c.due_at > tx.now)
+    times = [tx.execute(soonest.where(outbox.c.queue == queue)).scalar() for queue in queues]
+    return min((time - tx.now for time in times if time is not None), default=None)
+
+
+def next_in_lane(tx: Tx, lane: str, queues: Collection[str]) -> Job | None:
+    due = (outbox.c.lane == lane) & (outbox.c.due_at <= tx.now) & outbox.c.queue.in_(queues)
+    row = tx.execute(
+        select(outbox).where(due).order_by(outbox.c.due_at, outbox.c.id).limit(1)
+    ).first()
+    return None if row is None else Job(*row)
+
+
+def has_due(tx: Tx, lane: str) -> bool:
+    due = (outbox.c.lane == f"lane:{lane}") & (outbox.c.due_at <= tx.now)
+    return tx.execute(select(outbox.c.id).where(due).limit(1)).first() is not None
+
+
+def finish(tx: Tx, job: Job) -> bool:
+    """Remove the job. False means that another process already did it."""
+    return tx.execute(delete(outbox).where(outbox.c.id == job.id)).rowcount > 0
+
+
+def postpone(tx: Tx, job: Job, delay: float | None, error: str) -> None:
+    """Try again after `delay`, or with None, keep the job as a record of its failure."""
+    due_at = None if delay is None else tx.now + delay
+    change = {"due_at": due_at, "attempts": job.attempts + 1, "error": error}
+    tx.execute(update(outbox).where(outbox.c.id == job.id).values(change))
+
+
+def hurry(tx: Tx, queues: Collection[str]) -> None:
+    """Cut short the backoff of failed sends: what made them fail may just have been mended."""
+    waiting = outbox.c.queue.in_(queues) & (outbox.c.attempts > 0) & (outbox.c.due_at > tx.now)
+    tx.execute(update(outbox).where(waiting).values(due_at=tx.now))
+    tx.wake(topics.OUTBOX)
+
+
+def unsent(tx: Tx, queues: Collection[str], within: float) -> int:
+    """How many jobs are due now, or will be in `within` seconds."""
+    soon = outbox.c.queue.in_(queues) & (outbox.c.due_at <= tx.now + within)
+    return tx.execute(select(func.count()).where(soon)).scalar() or 0
+
+
+def backlog(tx: Tx) -> list[tuple[str, int, str | None]]:
+    """For each channel's queue: how many jobs wait, and the error of one of them."""
+    summary = select(outbox.c.queue, func.count(), func.max(outbox.c.error))
+    rows = tx.execute(summary.where(outbox.c.queue != TIMERS).group_by(outbox.c.queue))
+    return [(queue, count, error) for queue, count, error in rows]
+
+
+def forget_failures(tx: Tx, request_id: str, payload: Any) -> None:
+    same = (outbox.c.request_id == request_id) & (outbox.c.payload == payload)
+    tx.execute(delete(outbox).where(same, outbox.c.due_at.is_(None)))

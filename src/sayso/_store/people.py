@@ -1,0 +1,121 @@
+"""Rows about people: their names, groups, addresses and invites."""
+
+import hashlib
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from sqlalchemy import delete, select, update
+
+from sayso._domain.people import Profile
+from sayso._domain.text import fold
+from sayso._store.database import Tx
+from sayso._store.tables import addresses, invites, members, names
+
+NameKind = Literal["person", "group", "chat", "agent"]
+
+
+class Name(NamedTuple):
+    id: str
+    kind: NameKind
+    name: str | None
+
+
+def find(tx: Tx, name_id: str) -> Name | None:
+    query = select(names.c.id, names.c.kind, names.c.name).where(names.c.folded == fold(name_id))
+    row = tx.execute(query).first()
+    return None if row is None else Name(*row)
+
+
+def claim(tx: Tx, name_id: str, kind: NameKind, name: str | None = None) -> Name:
+    """Whoever has this id, after giving it to a new `kind` if it was free."""
+    found = find(tx, name_id)
+    if found is None:
+        tx.insert_new(names, {"folded": fold(name_id), "id": name_id, "kind": kind, "name": name})
+        found = find(tx, name_id)
+    assert found is not None
+    return found
+
+
+def rename(tx: Tx, person: str, name: str) -> None:
+    tx.execute(update(names).where(names.c.folded == fold(person)).values(name=name))
+
+
+def display_names(tx: Tx, ids: Collection[str]) -> dict[str, str]:
+    named = names.c.folded.in_(map(fold, ids)) & names.c.name.is_not(None)
+    return {row.id: row.name for row in tx.execute(select(names).where(named))} if ids else {}
+
+
+def forget(tx: Tx, name_id: str) -> None:
+    tx.execute(delete(names).where(names.c.folded == fold(name_id)))
+    for table in (members, addresses, invites):
+        tx.execute(delete(table).where(table.c.person_id == name_id))
+
+
+def profiles(tx: Tx, only: str | None = None) -> list[Profile]:
+    query = select(names).where(names.c.kind == "person").order_by(names.c.folded)
+    if only is not None:
+        query = query.where(names.c.folded == fold(only))
+    return [
+        Profile(row.id, row.name, tuple(groups_of(tx, row.id)), addresses_of(tx, row.id))
+        for row in tx.execute(query).all()
+    ]
+
+
+def members_of(tx: Tx, group: str) -> list[str]:
+    return sorted(
+        tx.execute(select(members.c.person_id).where(members.c.group_id == group)).scalars()
+    )
+
+
+def groups_of(tx: Tx, person: str) -> list[str]:
+    return sorted(
+        tx.execute(select(members.c.group_id).where(members.c.person_id == person)).scalars()
+    )
+
+
+def join(tx: Tx, group: str, person: str) -> bool:
+    return tx.insert_new(members, {"group_id": group, "person_id": person})
+
+
+def leave(tx: Tx, group: str, person: str) -> bool:
+    membership = (members.c.group_id == group) & (members.c.person_id == person)
+    return tx.execute(delete(members).where(membership)).rowcount > 0
+
+
+def owner_of(tx: Tx, channel: str, address: str) -> str | None:
+    this = (addresses.c.channel == channel) & (addresses.c.address == address)
+    return tx.execute(select(addresses.c.person_id).where(this)).scalar()
+
+
+def addresses_of(tx: Tx, person: str) -> dict[str, str]:
+    rows = tx.execute(select(addresses).where(addresses.c.person_id == person))
+    return {row.channel: row.address for row in rows}
+
+
+def add_address(tx: Tx, channel: str, address: str, person: str) -> None:
+    tx.insert_new(addresses, {"channel": channel, "address": address, "person_id": person})
+
+
+def remove_address(tx: Tx, channel: str, person: str) -> None:
+    theirs = (addresses.c.channel == channel) & (addresses.c.person_id == person)
+    tx.execute(delete(addresses).where(theirs))
+
+
+def _hashed(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def add_invite(tx: Tx, token: str, channel: str, person: str, expires_at: float) -> None:
+    tx.execute(delete(invites).where(invites.c.expires_at <= tx.now))
+    row = {"channel": channel, "person_id": person, "expires_at": expires_at}
+    tx.execute(invites.insert(), row | {"token_hash": _hashed(token)})
+
+
+def invited(tx: Tx, token: str, channel: str) -> str | None:
+    valid = (invites.c.channel == channel) & (invites.c.expires_at > tx.now)
+    query = select(invites.c.person_id).where(invites.c.token_hash == _hashed(token), valid)
+    return tx.execute(query).scalar()
+
+
+def spend_invite(tx: Tx, token: str) -> None:
+    tx.execute(delete(invites).where(invites.c.token_hash == _hashed(token)))

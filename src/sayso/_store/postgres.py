@@ -1,0 +1,123 @@
+"""PostgreSQL: row locks for writes, the server's clock, and LISTEN/NOTIFY for wake-ups."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import psycopg
+from sqlalchemy import URL, Connection, Table, create_engine, text
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from sayso._domain.clock import Clock
+from sayso._domain.errors import StorageError
+from sayso._store import schema
+from sayso._store.database import Store, Tx
+
+T = TypeVar("T")
+
+log = logging.getLogger("sayso")
+
+_CHANNEL = "sayso"
+_ATTEMPTS = 5
+_TOPICS_PER_NOTICE = 100  # a payload holds 8,000 bytes
+_CONFLICTS = ("40001", "40P01")
+_MIGRATION_LOCK = 0x5A750001
+_DIRECTORY_LOCK = 0x5A750002
+_NOW = "extract(epoch FROM clock_timestamp())::float8"
+# The timeout frees the locks of a process that froze in the middle of a transaction.
+_BEGIN = (
+    "SELECT pg_advisory_xact_lock{mode}({lock}), "
+    "set_config('idle_in_transaction_session_timeout', '10s', true)"
+)
+_NOTIFY = text(f"SELECT pg_notify('{_CHANNEL}', :payload)")
+
+
+class PostgresStore(Store):
+    def __init__(self, url: URL, clock: Clock | None) -> None:
+        super().__init__(clock)
+        self.description = f"PostgreSQL {url.database or ''} on {url.host or 'this host'}"
+        url = url.set(drivername="postgresql+psycopg")
+        self._engine = create_engine(
+            url.update_query_dict({"connect_timeout": url.query.get("connect_timeout", "10")}),
+            hide_parameters=True,
+            pool_size=4,
+            max_overflow=12,
+        )
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+                schema.upgrade(connection)
+        except BaseException as error:
+            self._engine.dispose()
+            if isinstance(error, DBAPIError):
+                raise self._failure(error) from None
+            raise
+        threading.Thread(target=self._listen, name="sayso-listener", daemon=True).start()
+
+    def write(self, work: Callable[[Tx], T], *, directory: bool = False) -> T:
+        begin = _BEGIN.format(mode="" if directory else "_shared", lock=_DIRECTORY_LOCK)
+
+        def locked(tx: Tx) -> T:
+            tx.connection.exec_driver_sql(begin)
+            result = work(tx)
+            topics = sorted(tx.topics)
+            for start in range(0, len(topics), _TOPICS_PER_NOTICE):
+                payload = " ".join([self._origin, *topics[start : start + _TOPICS_PER_NOTICE]])
+                tx.execute(_NOTIFY, {"payload": payload})
+            return result
+
+        return self.read(locked)
+
+    def read(self, work: Callable[[Tx], T]) -> T:
+        attempts_left = _ATTEMPTS
+        while not self._closed.is_set():
+            committing = False
+            attempts_left -= 1
+            try:
+                with self._engine.begin() as connection:
+                    result = work(tx := Tx(self, connection))
+                    committing = True
+            except PoolTimeout as error:
+                raise self._failure(error) from None
+            except DBAPIError as error:
+                conflict = getattr(error.orig, "sqlstate", None) in _CONFLICTS
+                # A connection lost while committing may have committed.
+                dropped = error.connection_invalidated and not committing
+                if not attempts_left or not (conflict or dropped):
+                    raise self._failure(error) from None
+            else:
+                self.wakeups.wake(tx.topics)
+                return result
+        raise StorageError("This Sayso is closed.")
+
+    def close(self) -> None:
+        self._closed.set()
+        self._engine.dispose()
+
+    def current_time(self, connection: Connection) -> float:
+        return float(connection.exec_driver_sql(f"SELECT {_NOW}").scalar_one())
+
+    def insert(self, table: Table) -> Any:
+        return insert(table)
+
+    def lock_directory(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_DIRECTORY_LOCK})")
+
+    def _listen(self) -> None:
+        _, settings = self._engine.dialect.create_connect_args(self._engine.url)
+        while not self._closed.is_set():
+            try:
+                with psycopg.connect(**settings, autocommit=True) as connection:
+                    connection.execute(f"LISTEN {_CHANNEL}")
+                    self.wakeups.wake_all()  # for whatever happened while nobody listened
+                    while not self._closed.is_set():
+                        for notice in connection.notifies(timeout=0.5):
+                            origin, *topics = notice.payload.split(" ")
+                            if origin != self._origin:
+                                self.wakeups.wake(topics)
+            except psycopg.Error as error:
+                if not self._closed.wait(1):
+                    log.warning("%s Reconnecting.", self._failure(error))

@@ -1,0 +1,216 @@
+"""The tables as they are today. Times are seconds since the epoch; JSON is ASCII text."""
+
+import json
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class Json(TypeDecorator[Any]):
+    """Text, since PostgreSQL's jsonb reorders keys and refuses a NUL character."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+metadata = MetaData()
+
+# People, groups, chats and agents share one namespace. `folded` is the id as it is compared.
+names = Table(
+    "sayso_names",
+    metadata,
+    Column("folded", Text, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text),
+)
+
+members = Table(
+    "sayso_members",
+    metadata,
+    Column("group_id", Text, primary_key=True),
+    Column("person_id", Text, primary_key=True),
+    Index("sayso_members_person", "person_id"),
+)
+
+addresses = Table(
+    "sayso_addresses",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("person_id", Text, nullable=False),
+    Index("sayso_addresses_person", "person_id"),
+)
+
+invites = Table(
+    "sayso_invites",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("person_id", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+# `submission` never changes. `args` is set once an edit has replaced the submitted ones.
+requests = Table(
+    "sayso_requests",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("key", Text),
+    Column("fingerprint", Text),
+    Column("submission", Json, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("args", Json),
+    Column("quorum", Integer, nullable=False),
+    Column("approved_by", Json, nullable=False),
+    Column("decision", Json),
+    Column("thread", Text),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double),
+    Column("decided_at", Double),
+    Index("sayso_requests_id", "id", unique=True),
+    Index("sayso_requests_key", "agent", "key", unique=True),
+    Index("sayso_requests_status", "status", "seq"),
+    Index("sayso_requests_thread", "thread"),
+    sqlite_autoincrement=True,
+)
+
+# `via` is the group or chat through which someone was asked, or "" if by name.
+approvers = Table(
+    "sayso_approvers",
+    metadata,
+    Column("request_id", Text, primary_key=True),
+    Column("person_id", Text, primary_key=True),
+    Column("via", Text, primary_key=True),
+    Column("open", Boolean, nullable=False),
+    Index("sayso_approvers_person", "person_id", "open"),
+)
+
+# Each message that shows one revision of a request, or one step towards answering it.
+copies = Table(
+    "sayso_copies",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("request_id", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("person_id", Text),
+    Column("status", Text, nullable=False),
+    Column("retired", Boolean, nullable=False),
+    Column("ref", Text),
+    Column("state", Json, nullable=False),
+    Column("error", Text),
+    Index("sayso_copies_id", "id", unique=True),
+    Index("sayso_copies_request", "request_id"),
+    Index("sayso_copies_ref", "ref"),
+    sqlite_autoincrement=True,
+)
+
+# `queue` says which processes can do a job, and `lane` which jobs wait for each other.
+# A job that was given up on has no `due_at`.
+outbox = Table(
+    "sayso_outbox",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("queue", Text, nullable=False),
+    Column("lane", Text, nullable=False),
+    Column("request_id", Text),
+    Column("payload", Json),
+    Column("due_at", Double),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Index("sayso_outbox_due", "queue", "due_at"),
+    Index("sayso_outbox_lane", "lane", "due_at"),
+    Index("sayso_outbox_request", "request_id"),
+    sqlite_autoincrement=True,
+)
+
+leases = Table(
+    "sayso_leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("token", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+# Small facts that channels keep: updates already seen, chats that moved, the default chat.
+notes = Table(
+    "sayso_notes",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", Json),
+    Column("expires_at", Double),
+    Index("sayso_notes_expiry", "expires_at"),
+)
+
+# `id` is the name of the thread's lease and of its wake-up topic.
+threads = Table(
+    "sayso_threads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("runner", Text, nullable=False),
+    Column("thread_id", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("error", Json),
+    Column("standing_order", Text),
+    Column("progress", Json, nullable=False),
+    Column("wakes", Integer, nullable=False),
+    Column("due", Boolean, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Index("sayso_threads_due", "agent", "runner", "due", "updated_at"),
+)
+
+# Triggers refuse to change a row, or to delete one while its request exists.
+audit = Table(
+    "sayso_audit",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("request_id", Text),
+    Column("agent", Text),
+    Column("person", Text),
+    Column("channel", Text),
+    Column("data", Json, nullable=False),
+    Index("sayso_audit_request", "request_id"),
+    sqlite_autoincrement=True,
+)
+
+# SQLite's stand-in for NOTIFY: the topics of recent commits.
+signals = Table(
+    "sayso_signals",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("origin", Text, nullable=False),
+    Column("topics", Json, nullable=False),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,74 @@
+"""Rows about graph threads."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Row, select, update
+
+from sayso._domain import topics
+from sayso._domain.threads import Order, ThreadKey, ThreadRecord
+from sayso._store.database import Tx, as_datetime
+from sayso._store.leases import is_leased
+from sayso._store.tables import threads
+
+
+def _record(row: Row[*tuple[Any, ...]]) -> ThreadRecord:
+    return ThreadRecord(
+        key=ThreadKey(row.agent, row.runner, row.thread_id),
+        status=row.status,
+        error=row.error,
+        order=row.standing_order,
+        progress=row.progress,
+        wakes=row.wakes,
+        due=row.due,
+        updated_at=as_datetime(row.updated_at),
+    )
+
+
+def get(tx: Tx, key: ThreadKey, *, lock: bool = False) -> ThreadRecord | None:
+    query = select(threads).where(threads.c.id == topics.thread(key))
+    row = tx.execute(query.with_for_update() if lock else query).first()
+    return None if row is None else _record(row)
+
+
+def search(tx: Tx, statuses: Collection[str] | None, thread_id: str | None) -> list[ThreadRecord]:
+    query = select(threads).order_by(threads.c.updated_at)
+    if statuses is not None:
+        query = query.where(threads.c.status.in_(statuses))
+    if thread_id is not None:
+        query = query.where(threads.c.thread_id == thread_id)
+    return [_record(row) for row in tx.execute(query)]
+
+
+def due(tx: Tx, agent: str, runner: str, limit: int) -> list[str]:
+    """Threads with something to do and nobody doing it, longest waiting first."""
+    query = select(threads.c.thread_id).where(
+        threads.c.agent == agent,
+        threads.c.runner == runner,
+        threads.c.due == True,  # noqa: E712 - SQLite uses the index only for a comparison
+        ~is_leased(tx, threads.c.id),
+    )
+    return list(tx.execute(query.order_by(threads.c.updated_at).limit(limit)).scalars())
+
+
+def put(tx: Tx, record: ThreadRecord) -> None:
+    values = {
+        "status": record.status,
+        "error": record.error,
+        "standing_order": record.order,
+        "progress": record.progress,
+        "wakes": record.wakes,
+        "due": record.due,
+        "updated_at": tx.now,
+    }
+    upsert = tx.insert(threads).values(id=topics.thread(record.key), **vars(record.key), **values)
+    tx.execute(upsert.on_conflict_do_update(index_elements=["id"], set_=values))
+
+
+def wake(tx: Tx, thread: str, order: Order | None = None) -> None:
+    change = {"wakes": threads.c.wakes + 1, "due": True} | (
+        {"standing_order": order} if order else {}
+    )
+    statement = update(threads).where(threads.c.id == thread).values(change)
+    for row in tx.execute(statement.returning(threads.c.agent, threads.c.runner)).all():
+        tx.wake(thread, topics.runner(row.agent, row.runner))

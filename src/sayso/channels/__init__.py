@@ -1,0 +1,6 @@
+"""The ways to reach people. Pass them as `Sayso(channels=[...])`."""
+
+from sayso.channels._terminal import Terminal
+from sayso.channels.telegram import Telegram
+
+__all__ = ["Telegram", "Terminal"]

@@ -1,0 +1,131 @@
+"""Taking an answer line by line. It knows nothing of where the lines come from."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sayso._domain import answers, display, fields, paths, typed, validation
+from sayso._domain.answers import Answer
+from sayso._domain.errors import InvalidAnswer
+from sayso._domain.fields import Field
+from sayso._domain.request import Move, Request
+from sayso._domain.text import fold, listed, one_line
+
+_WORDS: dict[str, Move] = {
+    "a": "approve",
+    "e": "edit",
+    "edit": "edit",
+    "m": "respond",
+    "respond": "respond",
+}
+_MENU = {
+    "approve": "[y] approve",
+    "edit": "[e] edit",
+    "respond": "[m] respond",
+    "reject": "[n] reject",
+}
+_REJECT = "/reject"
+
+
+class _Rejected(Exception):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+class Interview:
+    def __init__(
+        self, request: Request, ask: Callable[[str], str], say: Callable[[str], None]
+    ) -> None:
+        self._request = request
+        self._ask = ask
+        self._say = say
+
+    def run(self) -> Answer:
+        try:
+            if self._request.kind in ("choice", "input") and "respond" in self._request.allow:
+                if "reject" in self._request.allow:
+                    self._say(f"Type {_REJECT}, with a reason if you like, to decline.")
+                return self._respond()
+            return self._choose_move()
+        except _Rejected as rejected:
+            return Answer(answer="reject", comment=rejected.reason)
+
+    def _choose_move(self) -> Answer:
+        """Nothing is chosen by a bare Enter."""
+        args = self._request.args
+        while True:
+            edited = args != self._request.args
+            moves = {*answers.moves(self._request), *(["approve"] if edited else [])}
+            line = self._line(
+                "  ".join(text for move, text in _MENU.items() if move in moves) + " > "
+            )
+            reason = typed.rejection_reason(line)
+            verdict = False if reason else typed.yes_or_no(line)
+            move = _WORDS.get(fold(line)) if verdict is None else "approve" if verdict else "reject"
+            if move not in moves:
+                self._say("Type one of the letters. “no, because …” rejects with a reason.")
+            elif move == "edit":
+                args = self._edit(args)
+            elif move == "respond":
+                return self._respond()
+            else:
+                changes = args if edited and move == "approve" else None
+                return Answer(answer=move, args=changes, comment=reason)
+
+    def _edit(self, args: Any) -> Any:
+        editable = fields.edit_fields(self._request)
+        field = editable[0] if len(editable) == 1 else self._pick(editable)
+        self._say(f"{one_line(field.label)} is now: {display.show(paths.get(args, field.path))}")
+        args = self._fill(field, args)
+        for line in display.argument_lines(self._request, args):
+            if line.old is not None:
+                self._say(display.plain_line(line))
+        return args
+
+    def _pick(self, editable: list[Field]) -> Field:
+        numbered = {str(number): field for number, field in enumerate(editable, 1)}
+        self._say("  ".join(f"[{number}] {one_line(f.label)}" for number, f in numbered.items()))
+        while True:
+            line = self._line("Which field? > ").strip()
+            if field := numbered.get(line) or fields.find_field(line, editable):
+                return field
+
+    def _respond(self) -> Answer:
+        wanted = fields.answer_fields(self._request)
+        value: Any = {}
+        for field in wanted:
+            value = self._fill(field, value)
+        return Answer(answer="respond", value=value)
+
+    def _fill(self, field: Field, draft: Any) -> Any:
+        if field.description:
+            self._say(one_line(field.description))
+        options = [one_line(display.show(choice)) for choice in field.choices]
+        is_listed = self._request.kind == "choice"
+        hint = listed(options, "or") if options and not is_listed else typed.hint(field)
+        optional = "" if field.required else f", {typed.BLANK} to skip"
+        while True:
+            line = self._line(f"{one_line(field.label)} ({hint}{optional}) > ").strip()
+            if not field.required and line in ("", typed.BLANK):
+                return draft
+            try:
+                filled = paths.put(draft, field.path, _read(line, field, is_listed))
+                if field.path or self._request.kind == "input":
+                    validation.check_field(self._request, filled, field)
+                return filled
+            except InvalidAnswer as error:
+                self._say(str(error))
+
+    def _line(self, prompt: str) -> str:
+        line = self._ask(prompt)
+        command, _, reason = line.strip().partition(" ")
+        if fold(command) == _REJECT:
+            raise _Rejected(reason)
+        return line
+
+
+def _read(line: str, field: Field, is_listed: bool) -> Any:
+    if is_listed and display.are_numbered(field.choices):
+        numbered = {str(number): choice for number, choice in enumerate(field.choices, 1)}
+        if line in numbered:
+            return numbered[line]
+    return typed.read(line, field)

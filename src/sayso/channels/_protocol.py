@@ -1,0 +1,170 @@
+"""What a channel does for the service, and what the service does for a channel.
+
+A channel draws copies and reads replies. Who may answer, and what an answer does, is the desk's.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from sayso._domain.answers import Answer
+from sayso._domain.copies import Copy
+from sayso._domain.people import Room
+from sayso._domain.request import Request
+
+T = TypeVar("T")
+
+
+class SendFailed(Exception):
+    """The reason must hold no secret: it is logged and stored."""
+
+    def __init__(self, reason: str, *, permanent: bool = False, retry_after: float = 0) -> None:
+        super().__init__(reason)
+        self.permanent = permanent
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class Sender:
+    """An account on a channel. `in_room` vouches that it is a member of the copy's chat."""
+
+    account: str
+    name: str | None = None
+    in_room: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    """A copy with all that is needed to draw it."""
+
+    copy: Copy
+    request: Request
+    names: Mapping[str, str]
+    now: datetime
+
+    @property
+    def superseded(self) -> bool:
+        return self.copy.revision != self.request.revision
+
+    @property
+    def open(self) -> bool:
+        return self.request.decision is None and not self.superseded and not self.copy.retired
+
+
+class Incoming(NamedTuple):
+    """An update as it arrived. Those in one lane are handled in order."""
+
+    id: str
+    lane: str
+    payload: Any
+
+
+class Desk(Protocol):
+    """One transaction. What is posted through it goes out only after the commit."""
+
+    def view(self, copy_id: str) -> View | None: ...
+
+    def view_at(self, ref: str) -> View | None: ...
+
+    def admit(self, view: View, sender: Sender) -> str:
+        """The sender's person id, or the error that an answer from them would get."""
+
+    def decide(self, view: View, sender: Sender, answer: Answer) -> View: ...
+
+    def takes_any_member(self, view: View) -> bool: ...
+
+    def knows(self, sender: Sender, address: str) -> bool:
+        """Whether the sender is a known person, or may answer in the chat at `address`."""
+
+    def add_step(self, view: View, person: str, state: dict[str, Any]) -> None: ...
+
+    def steps(self, view: View, person: str) -> list[Copy]:
+        """This person's live steps on this revision, oldest first."""
+
+    def update(self, copy: Copy, state: dict[str, Any], *, redraw: bool = True) -> None: ...
+
+    def retire(self, copy: Copy, state: dict[str, Any]) -> None: ...
+
+    def adopt(self, copy: Copy, ref: str) -> None:
+        """Note a message that shows this copy, though its sending was never confirmed."""
+
+    def redraw(self, address: str) -> None:
+        """Draw the open copies at this address again, the failed ones too."""
+
+    def resend(self, sender: Sender, address: str, limit: int) -> int:
+        """Send new copies of the open requests that belong here. Returns how many are open."""
+
+    def post(self, lane: str, payload: Any) -> None: ...
+
+    def is_sending(self, address: str) -> bool: ...
+
+    def connect(self, token: str, sender: Sender) -> str:
+        """Spend an invite. Returns the name of the person that the account now belongs to."""
+
+    def enrol(self, person: str, account: str, groups: Sequence[str]) -> None: ...
+
+    def cancel(self, view: View, reason: str) -> None: ...
+
+    def accept(self, updates: Sequence[Incoming]) -> None:
+        """Store updates to be handled, dropping those seen before."""
+
+    def recall(self, key: str) -> Any: ...
+
+    def remember(self, key: str, value: Any) -> None: ...
+
+
+class Host(Protocol):
+    def transact(self, work: Callable[[Desk], T]) -> T:
+        """`work` may be run more than once, so it must act through the desk alone."""
+
+    def look(self, work: Callable[[Desk], T]) -> T: ...
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, but not past the moment when Sayso closes."""
+
+
+class Channel:
+    """The defaults do nothing, so a channel has only the parts that it needs."""
+
+    _name: str
+
+    @property
+    def _queue(self) -> str:
+        """Names the account that sends. Only that account can change its messages."""
+        return self._name
+
+    @property
+    def _room(self) -> Room | None:
+        return None
+
+    @property
+    def _listens(self) -> bool:
+        return False
+
+    def _bind(self, start: Callable[[], Host]) -> None:
+        """Called by the client's constructor, so it must do no I/O."""
+
+    def _open(self, host: Host) -> None:
+        """Get ready to ask. Raises `ConfigurationError` if the settings cannot work."""
+
+    def _close(self) -> None: ...
+
+    def _show(self, view: View, host: Host) -> str | None:
+        """Make the message match the view, sending it if need be. Returns its `ref`."""
+        raise NotImplementedError
+
+    def _send(self, payload: Any, host: Host) -> None:
+        """Send what was posted through the desk."""
+        raise NotImplementedError
+
+    def _receive(self, payload: Any, host: Host) -> Callable[[Desk], None]:
+        """Look up what needs the network, then return what to do in the transaction."""
+        raise NotImplementedError
+
+    def _listen(self, host: Host, is_mine: Callable[[], bool]) -> None:
+        """Fetch updates for as long as this process holds the listener's lease."""
+        raise NotImplementedError
+
+    def _invite_url(self, token: str) -> str | None:
+        return None

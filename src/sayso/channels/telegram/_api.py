@@ -1,0 +1,104 @@
+"""Calling the Bot API as plain JSON, with the token kept out of logs and errors."""
+
+import json
+import logging
+import os
+import re
+import threading
+from typing import TYPE_CHECKING, Any
+
+from sayso.channels._protocol import SendFailed
+
+if TYPE_CHECKING:
+    import httpx2
+
+TIMEOUT_SECONDS = 15.0
+
+BAD_TOKEN = (
+    "Telegram does not accept the bot token. Copy it again from @BotFather into "
+    "SAYSO_TELEGRAM_TOKEN."
+)
+_TOKEN_IN_URL = re.compile(r"/bot[0-9]+(:|%3A)[\w-]+")
+
+
+class ApiError(SendFailed):
+    """`status` is 0 when Telegram gave no answer."""
+
+    def __init__(
+        self, status: int, description: str, parameters: dict[str, Any] | None = None
+    ) -> None:
+        parameters = parameters or {}
+        super().__init__(
+            BAD_TOKEN if status in (401, 404) else f"Telegram: {description}",
+            # A bad token is not permanent: the message goes out once it is put right.
+            permanent=status in (400, 403),
+            retry_after=float(parameters.get("retry_after") or 1) if status == 429 else 0,
+        )
+        self.status = status
+        self.description = description
+        self.moved_to: int | None = parameters.get("migrate_to_chat_id")
+
+
+def _redact(record: logging.LogRecord) -> bool:
+    """httpx2 logs each URL, and the token is part of it."""
+    message = record.getMessage()
+    if _TOKEN_IN_URL.search(message):
+        record.msg, record.args = _TOKEN_IN_URL.sub("/bot<token>", message), ()
+    return True
+
+
+class BotApi:
+    def __init__(self, token: str, url: str, transport: "httpx2.BaseTransport | None") -> None:
+        self._base = f"{url.rstrip('/')}/bot{token}/"
+        self._transport = transport
+        self._clients: dict[int, httpx2.Client] = {}  # by process: a fork must not share sockets
+        self._lock = threading.Lock()
+
+    def call(
+        self,
+        method: str,
+        params: dict[str, Any] | None = None,
+        *,
+        document: tuple[str, bytes] | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        import httpx2
+
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        body: dict[str, Any] = (
+            {"data": given, "files": {"document": document}}
+            if document
+            else {"content": json.dumps(given), "headers": {"content-type": "application/json"}}
+        )
+        try:
+            response = self._client().post(
+                self._base + method, timeout=timeout or TIMEOUT_SECONDS, **body
+            )
+        except httpx2.HTTPError as error:
+            # Neither the text nor the cause is passed on: both can hold the URL.
+            raise ApiError(0, f"no answer ({type(error).__name__})") from None
+        try:
+            reply = response.json()
+            if reply["ok"]:
+                return reply["result"]
+            status, description = int(reply["error_code"]), str(reply["description"])
+        except (ValueError, KeyError, TypeError):
+            raise ApiError(
+                0, f"an answer that is not the Bot API's (HTTP {response.status_code})"
+            ) from None
+        raise ApiError(status, _TOKEN_IN_URL.sub("", description), reply.get("parameters"))
+
+    def close(self) -> None:
+        with self._lock:
+            client = self._clients.pop(os.getpid(), None)
+        if client is not None and self._transport is None:  # a given transport is its owner's
+            client.close()
+
+    def _client(self) -> "httpx2.Client":
+        import httpx2
+
+        with self._lock:
+            if os.getpid() not in self._clients:
+                logging.getLogger("httpx2").addFilter(_redact)
+                self._clients[os.getpid()] = httpx2.Client(transport=self._transport)
+            return self._clients[os.getpid()]

@@ -1,0 +1,272 @@
+"""The Telegram channel: its settings, and its side of the channel protocol."""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pydantic import SecretStr
+
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.people import ANYONE, Room, check_address
+from sayso._domain.question import is_web_address
+from sayso.channels._protocol import Channel, Desk, Host, View
+from sayso.channels.telegram import _chats as chats
+from sayso.channels.telegram import _poller as poller
+from sayso.channels.telegram import _sending as sending
+from sayso.channels.telegram._api import ApiError, BotApi
+from sayso.channels.telegram._reception import INVITE_PREFIX, Reception, find_view
+from sayso.channels.telegram._updates import Update
+
+if TYPE_CHECKING:
+    import httpx2
+
+log = logging.getLogger("sayso")
+
+_CHECK_SECONDS = 5.0
+_SETTLE_SECONDS = 2.0
+
+
+class Telegram(Channel):
+    """Asks through a Telegram bot.
+
+    Args:
+        token: From @BotFather.
+        chat_id: The chat of the default approvers. Without it, only connected people are reached.
+        approvers: For a group: the user ids that may answer, or "*" for any member.
+        topic_id: For a forum: the topic to post in.
+        poll: False if the application fetches the bot's updates and calls `handle_update`.
+        poll_timeout: Seconds for which Telegram may hold one poll, up to 50.
+        api_url: The address of a local Bot API server, or of a fake.
+        transport: An httpx2 transport, for a proxy or for tests.
+    """
+
+    _name = "telegram"
+
+    def __init__(
+        self,
+        token: str | SecretStr,
+        chat_id: int | str | None = None,
+        *,
+        approvers: str | Sequence[int | str] | None = None,
+        topic_id: int | str | None = None,
+        poll: bool = True,
+        poll_timeout: int = 30,
+        api_url: str = "https://api.telegram.org",
+        transport: "httpx2.BaseTransport | None" = None,
+    ) -> None:
+        secret = (token.get_secret_value() if isinstance(token, SecretStr) else str(token)).strip()
+        if not re.fullmatch(r"[0-9]{1,19}:[A-Za-z0-9_-]+", secret):
+            raise ConfigurationError(
+                "The Telegram token does not look like one. @BotFather gives it as digits, a colon "
+                "and a row of letters; copy all of it into SAYSO_TELEGRAM_TOKEN."
+            )
+        if not is_web_address(api_url):
+            raise ConfigurationError("SAYSO_TELEGRAM_API_URL must be an http(s) address.")
+        if not 0 <= poll_timeout <= 50:
+            raise ConfigurationError("poll_timeout must be from 0 to 50 seconds.")
+        self._bot_id = int(secret.partition(":")[0])
+        self._api = BotApi(secret, api_url, transport)
+        self._configured_room = _room(chat_id, approvers, topic_id)
+        self._polls = poll
+        self._poll_timeout = int(poll_timeout)
+        self._username: str | None = None
+        self._start: Callable[[], Host] | None = None
+
+    def __repr__(self) -> str:
+        return f"Telegram(bot={self._bot_id})"
+
+    def handle_update(self, update: Mapping[str, Any]) -> bool:
+        """Take an update that the application fetched, as the Bot API's JSON.
+
+        True means that it was meant for Sayso, and is stored. The same update twice does no harm.
+        """
+        if self._start is None:
+            raise ConfigurationError("Pass this Telegram to Sayso(channels=[...]) first.")
+        host, parsed = self._start(), poller.parse(update)
+        if parsed is None:
+            return False
+        message, tap = parsed.message, parsed.callback_query
+        name, _, rest = (message and message.command) or ("", "", "")
+        is_ours = bool(
+            (tap and tap.callback)
+            or (name == "pending" or (name == "start" and rest.startswith(INVITE_PREFIX)))
+            or self._find(parsed, host)
+        ) and not self._is_for_another_bot(parsed)
+        moved = message and (message.migrate_to_chat_id or message.migrate_from_chat_id)
+        if is_ours or moved or parsed.my_chat_member:
+            poller.store(host, [parsed])
+        return is_ours
+
+    async def ahandle_update(self, update: Mapping[str, Any]) -> bool:
+        """`handle_update` for an event loop."""
+        return await asyncio.to_thread(self.handle_update, update)
+
+    @property
+    def _queue(self) -> str:
+        return f"{self._name}:{self._bot_id}"
+
+    @property
+    def _room(self) -> Room | None:
+        return self._configured_room
+
+    @property
+    def _listens(self) -> bool:
+        return self._polls
+
+    def _bind(self, start: Callable[[], Host]) -> None:
+        self._start = start
+
+    def _open(self, host: Host) -> None:
+        try:
+            self._check_chat(host)
+        except ApiError as error:
+            log.warning("Could not check the bot; messages wait until Telegram answers. %s", error)
+
+    def _close(self) -> None:
+        self._api.close()
+
+    def _bot_name(self) -> str:
+        if self._username is None:
+            try:
+                self._username = str(self._api.call("getMe", timeout=_CHECK_SECONDS)["username"])
+            except ApiError as error:
+                if error.status in (401, 404):
+                    raise ConfigurationError(str(error)) from None
+                raise
+        return self._username
+
+    def _check_chat(self, host: Host) -> None:
+        bot, room = self._bot_name(), self._room
+        if room is None:
+            return
+        chat_id = host.look(lambda desk: chats.destination(desk, room.address))["chat_id"]
+        try:
+            self._api.call("getChat", {"chat_id": chat_id}, timeout=_CHECK_SECONDS)
+        except ApiError as error:
+            if (new := error.moved_to) is not None:
+                host.transact(lambda desk: chats.note_move(desk, chat_id, new))
+            elif error.permanent:
+                raise ConfigurationError(
+                    f"@{bot} cannot write to chat {chat_id} ({error.description}). Send /start to "
+                    "the bot there; while `sayso serve` runs without SAYSO_TELEGRAM_CHAT_ID, it "
+                    "answers with the right id."
+                ) from None
+            else:
+                raise
+
+    def _webhook_is_set(self) -> bool:
+        return bool(self._api.call("getWebhookInfo", timeout=_CHECK_SECONDS).get("url"))
+
+    def _invite_url(self, token: str) -> str:
+        try:
+            return f"https://t.me/{self._bot_name()}?start={INVITE_PREFIX}{token}"
+        except ApiError as error:
+            raise ConfigurationError(
+                f"The link needs the bot's name. {error}. Try again."
+            ) from None
+
+    def _show(self, view: View, host: Host) -> str | None:
+        return sending.show(self._api, host, view)
+
+    def _send(self, payload: Any, host: Host) -> None:
+        try:
+            self._api.call(payload["method"], payload["params"])
+        except ApiError as error:
+            if "query is too old" not in error.description:  # the decision stands all the same
+                raise
+
+    def _listen(self, host: Host, is_mine: Callable[[], bool]) -> None:
+        poller.poll(self._api, host, is_mine, self._poll_timeout)
+
+    def _receive(self, payload: Any, host: Host) -> Callable[[Desk], None]:
+        update = Update.model_validate(payload)
+        if self._is_for_another_bot(update):
+            return lambda desk: None
+        view = self._find(update, host)
+        in_room = view is not None and self._is_in_room(update, view, host)
+        return lambda desk: Reception(desk, update, self._bot_id, in_room).handle()
+
+    def _find(self, update: Update, host: Host) -> View | None:
+        """A quick reply can overtake the record of the message that it replies to."""
+        message, deadline = update.message, time.monotonic() + _SETTLE_SECONDS
+
+        def look(desk: Desk) -> tuple[View | None, bool]:
+            here = (
+                chats.addresses(desk, message.chat.id, message.topic)
+                if message and message.replied_to
+                else []
+            )
+            may_come = any(map(desk.is_sending, here))
+            return find_view(desk, update, self._bot_id), may_come
+
+        while True:
+            view, may_come = host.look(look)
+            if view is not None or not may_come or time.monotonic() > deadline:
+                return view
+            time.sleep(0.02)
+
+    def _is_for_another_bot(self, update: Update) -> bool:
+        command = update.message.command if update.message else None
+        return bool(command and command[1] and command[1].lower() != self._bot_name().lower())
+
+    def _is_in_room(self, update: Update, view: View, host: Host) -> bool:
+        """Anyone can look into a public group and tap, so Telegram is asked who is a member."""
+        event = update.callback_query or update.message
+        if (
+            event is None
+            or event.sender is None
+            or not host.look(lambda d: d.takes_any_member(view))
+        ):
+            return False
+        chat_id = host.look(lambda desk: chats.destination(desk, view.copy.address))["chat_id"]
+        try:
+            member = self._api.call(
+                "getChatMember", {"chat_id": chat_id, "user_id": event.sender.id}
+            )
+        except ApiError as error:
+            if error.permanent:
+                return False
+            raise
+        return member["status"] in ("creator", "administrator", "member") or bool(
+            member.get("is_member")
+        )
+
+
+def _number(value: int | str, setting: str) -> int:
+    text = str(value).strip().replace("−", "-")
+    if not re.fullmatch(r"-?[1-9][0-9]{0,18}", text):
+        raise ConfigurationError(
+            f"{setting} must be a number. Send /start in the chat, and the bot tells you its id."
+        )
+    return int(text)
+
+
+def _room(
+    chat_id: int | str | None,
+    approvers: str | Sequence[int | str] | None,
+    topic_id: int | str | None,
+) -> Room | None:
+    given = re.split(r"[,;\s]+", approvers) if isinstance(approvers, str) else approvers or ()
+    accounts = tuple(
+        ANYONE if one == ANYONE else check_address("telegram", str(one))
+        for one in given
+        if one != ""
+    )
+    chat = None if chat_id is None else _number(chat_id, "SAYSO_TELEGRAM_CHAT_ID")
+    if chat is None or chat > 0:
+        if topic_id is not None or set(accounts) - {str(chat)}:
+            raise ConfigurationError(
+                "SAYSO_TELEGRAM_APPROVERS and SAYSO_TELEGRAM_TOPIC_ID are for a group, so "
+                "SAYSO_TELEGRAM_CHAT_ID must be a group's id, which is negative."
+            )
+        return None if chat is None else Room("telegram", str(chat), (str(chat),))
+    if not accounts:
+        raise ConfigurationError(
+            f"Chat {chat} is a group, so say who may answer there: set SAYSO_TELEGRAM_APPROVERS to "
+            "their user ids, or to * for any member."
+        )
+    topic = None if topic_id is None else _number(topic_id, "SAYSO_TELEGRAM_TOPIC_ID")
+    return Room("telegram", chats.address_of(chat, topic), accounts)

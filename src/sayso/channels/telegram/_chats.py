@@ -1,0 +1,33 @@
+"""Addresses (a chat id, or `chat/topic`), and following a group that became a supergroup.
+
+Copies keep the address that they were made with, so the old id in a setting goes on working.
+"""
+
+from typing import Any
+
+from sayso.channels._protocol import Desk
+
+
+def address_of(chat_id: int, topic: int | None) -> str:
+    # The General topic is number 1, but Telegram refuses to be told so.
+    return str(chat_id) if topic in (None, 1) else f"{chat_id}/{topic}"
+
+
+def destination(desk: Desk, address: str) -> dict[str, Any]:
+    chat, _, topic = address.partition("/")
+    moved = desk.recall(f"moved:{chat}") if chat.startswith("-") else None
+    return {"chat_id": moved or int(chat), "message_thread_id": int(topic) if topic else None}
+
+
+def addresses(desk: Desk, chat_id: int, topic: int | None) -> list[str]:
+    """What this chat may be called in copies: by its id, or by the one that it had."""
+    former = desk.recall(f"was:{chat_id}")
+    return [address_of(one, topic) for one in (chat_id, former) if one]
+
+
+def note_move(desk: Desk, old: int, new: int) -> None:
+    """The old chat's messages are out of reach now, so open ones are sent again."""
+    if desk.recall(f"moved:{old}") != new:
+        desk.remember(f"moved:{old}", new)
+        desk.remember(f"was:{new}", old)
+        desk.redraw(str(old))

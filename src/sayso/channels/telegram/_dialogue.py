@@ -1,0 +1,176 @@
+"""What a tap on a copy, or a reply to one, means. Each returns the words to confirm it with."""
+
+from dataclasses import replace
+from typing import Any
+
+from sayso._domain import answers, display, fields, jsondata, paths, typed, validation
+from sayso._domain.answers import Answer
+from sayso._domain.copies import Copy
+from sayso._domain.errors import InvalidAnswer
+from sayso._domain.fields import Field
+from sayso.channels._protocol import Desk, Sender, View
+from sayso.channels.telegram._callbacks import Callback
+from sayso.channels.telegram._cards import closed_reason
+from sayso.channels.telegram._keyboards import tappable_field
+from sayso.channels.telegram._steps import Step
+
+_NO_SUCH_BUTTON = "That button does not belong to this message."
+
+
+class Dialogue:
+    """Raises the desk's errors, and `InvalidAnswer` with words meant for the person."""
+
+    def __init__(self, desk: Desk, view: View, sender: Sender) -> None:
+        self._desk = desk
+        self._view = view
+        self._request = view.request
+        self._sender = sender
+        self._person = desk.admit(view, sender)
+        self._step = Step.of(view.copy) if view.copy.role == "step" else None
+        if view.copy.retired and view.copy.role != "reminder":
+            raise InvalidAnswer(view.copy.state.get("ending") or closed_reason(view))
+
+    def tap(self, callback: Callback) -> str:
+        if callback.action == "page":
+            self._desk.update(self._view.copy, {"page": callback.index})
+            return ""
+        if self._step is None:
+            return self._tap_request(callback)
+        if self._step.kind == "panel":
+            return self._tap_panel(callback, self._step)
+        field = self._step.fields(self._request)[self._step.field]
+        if callback.action == "skip":
+            return self._take(self._step, typed.BLANK)
+        return self._take(self._step, None, _option(field, callback))
+
+    def reply(self, text: str) -> str:
+        if self._step is not None:
+            if self._step.kind == "panel":
+                raise InvalidAnswer("Use the buttons under that message.")
+            return self._take(self._step, text)
+        reason = typed.rejection_reason(text)
+        verdict = False if reason else typed.yes_or_no(text)
+        if self._request.kind in ("confirm", "review"):
+            if verdict is None:
+                raise InvalidAnswer(
+                    "I took no answer from that. Use the buttons, or reply yes or no."
+                )
+            return self._approve_as_shown() if verdict else self.reject(reason)
+        wanted = fields.answer_fields(self._request)
+        if len(wanted) > 1:
+            if reason:
+                return self.reject(reason)
+            raise InvalidAnswer("This is a form. Tap Respond to fill it in.")
+        return self._take(self._new_step("respond"), text)
+
+    def reject(self, reason: str | None) -> str:
+        return self._decide(Answer(answer="reject", comment=reason))
+
+    def _tap_request(self, callback: Callback) -> str:
+        if callback.action == "approve":
+            return self._approve_as_shown()
+        if callback.action == "reject":
+            return self.reject(None)
+        if callback.action == "option" and (field := tappable_field(self._request)):
+            return self._respond(paths.put({}, field.path, _option(field, callback)))
+        if callback.action not in answers.moves(self._request):
+            raise InvalidAnswer(_NO_SUCH_BUTTON)
+        step = self._new_step("edit" if callback.action == "edit" else "respond")
+        if step.purpose == "respond":
+            return self._ask(step)
+        step = replace(step, draft=self._panel_draft("edit") or {})
+        return self._show_panel(step) if len(step.fields(self._request)) > 1 else self._ask(step)
+
+    def _tap_panel(self, callback: Callback, step: Step) -> str:
+        value = step.value(self._request)
+        if callback.action == "discard":
+            self._desk.retire(
+                self._view.copy, {"ending": "↩️ Discarded. The request is still open."}
+            )
+            return "Discarded."
+        if callback.action == "field" and callback.index < len(step.fields(self._request)):
+            return self._ask(replace(step, field=callback.index, from_panel=True))
+        if (callback.action, step.purpose) == ("respond", "respond"):
+            return self._respond(value)
+        if (callback.action, step.purpose) == ("approve", "edit") and step.draft:
+            return self._decide(Answer(answer="approve", args=value))
+        raise InvalidAnswer(_NO_SUCH_BUTTON)
+
+    def _approve_as_shown(self) -> str:
+        if self._panel_draft("edit"):
+            raise InvalidAnswer(
+                "You have an unsent edit in a later message. Approve it there, or discard it "
+                "to approve the original."
+            )
+        return self._decide(Answer(answer="approve"))
+
+    def _take(self, step: Step, text: str | None, picked: Any = None) -> str:
+        """Put one field's value into the draft, then go on to the next field or the panel."""
+        wanted = step.fields(self._request)
+        field = wanted[step.field]
+        if step.purpose == "edit" or step.from_panel:
+            # The panel may have gained other fields, or been discarded, since this prompt.
+            fallback = {} if step.purpose == "edit" else step.draft
+            step = replace(step, draft=self._panel_draft(step.purpose) or fallback)
+        try:
+            filled = replace(step, draft=self._with(step, field, text, picked), problem=None)
+            if step.purpose == "respond" and len(wanted) == 1:
+                return self._respond(filled.value(self._request))
+            validation.check_field(self._request, filled.value(self._request), field)
+        except InvalidAnswer as error:
+            if text is None or (self._step is None and "respond" not in self._request.allow):
+                raise
+            return self._ask(replace(step, problem=str(error)))
+        if self._step is not None and field.choices:
+            self._desk.retire(self._view.copy, {})
+        if step.purpose == "respond" and not step.from_panel and step.field + 1 < len(wanted):
+            return self._ask(replace(filled, field=step.field + 1))
+        return self._show_panel(filled)
+
+    def _with(self, step: Step, field: Field, text: str | None, picked: Any) -> dict[str, Any]:
+        others = {name: value for name, value in step.draft.items() if name != field.name}
+        if text is not None and text.strip() == typed.BLANK and not field.required:
+            return others
+        value = picked if text is None else typed.read(text, field)
+        value = validation.storable(value, "The answer")
+        is_unchanged = step.purpose == "edit" and jsondata.same(value, field.current)
+        return others if is_unchanged else others | {field.name: value}
+
+    def _respond(self, value: Any) -> str:
+        return self._decide(Answer(answer="respond", value=value))
+
+    def _decide(self, answer: Answer) -> str:
+        had_approved = self._person in self._request.approved_by and answer.args is None
+        view = self._desk.decide(self._view, self._sender, answer)
+        outcome = display.outcome(view.request, view.names)
+        return f"You have already approved. {outcome}" if had_approved and view.open else outcome
+
+    def _new_step(self, purpose: Any) -> Step:
+        name = self._sender.name or self._sender.account
+        return Step(
+            kind="prompt", purpose=purpose, user_id=self._sender.account, user_name=name, draft={}
+        )
+
+    def _ask(self, step: Step) -> str:
+        self._desk.add_step(self._view, self._person, jsondata.dump(replace(step, kind="prompt")))
+        return ""
+
+    def _show_panel(self, step: Step) -> str:
+        for earlier in self._panels(step.purpose):
+            self._desk.retire(earlier, {})
+        self._desk.add_step(self._view, self._person, jsondata.dump(replace(step, kind="panel")))
+        return ""
+
+    def _panels(self, purpose: str) -> list[Copy]:
+        steps = self._desk.steps(self._view, self._person)
+        return [c for c in steps if (c.state["kind"], c.state["purpose"]) == ("panel", purpose)]
+
+    def _panel_draft(self, purpose: str) -> dict[str, Any] | None:
+        panels = self._panels(purpose)
+        return Step.of(panels[-1]).draft if panels else None
+
+
+def _option(field: Field, callback: Callback) -> Any:
+    if callback.action != "option" or callback.index >= len(field.choices):
+        raise InvalidAnswer(_NO_SUCH_BUTTON)
+    return field.choices[callback.index]

@@ -1,0 +1,209 @@
+"""Handling one stored update, inside the transaction that also removes it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sayso._domain.errors import (
+    AlreadyDecided,
+    ConfigurationError,
+    InvalidAnswer,
+    NotAllowed,
+    NotFound,
+    StaleRequest,
+)
+from sayso._domain.text import one_line, shorten
+from sayso.channels._protocol import Desk, Sender, View
+from sayso.channels.telegram import _chats as chats
+from sayso.channels.telegram import _html as html
+from sayso.channels.telegram._cards import closed_reason
+from sayso.channels.telegram._dialogue import Dialogue
+from sayso.channels.telegram._updates import Message, Tap, Update, User
+
+log = logging.getLogger("sayso")
+
+INVITE_PREFIX = "sayso_"
+
+_RESENT_AT_ONCE = 10
+_TOAST_LENGTH = 190
+
+
+def find_view(desk: Desk, update: Update, bot_id: int) -> View | None:
+    """The copy that the update answers: by its button's token, or by the message replied to."""
+    if update.callback_query is not None:
+        callback = update.callback_query.callback
+        view = desk.view(callback._copy) if callback else None
+        return view if view and callback and view.request.id == callback.request_id else None
+    target = update.message.replied_to if update.message else None
+    if target is None or target.sender is None or target.sender.id != bot_id:
+        return None
+    return desk.view_at(target.ref) or (desk.view(target.copy_id) if target.copy_id else None)
+
+
+@dataclass(frozen=True)
+class Reception:
+    desk: Desk
+    update: Update
+    bot_id: int
+    in_room: bool
+
+    def handle(self) -> None:
+        update = self.update
+        if update.callback_query is not None:
+            self._tap(update.callback_query)
+        elif update.my_chat_member is not None:
+            if update.my_chat_member.new_chat_member.status in ("member", "administrator"):
+                for address in chats.addresses(self.desk, update.my_chat_member.chat.id, None):
+                    self.desk.redraw(address)
+        elif (message := update.message) is not None:
+            if message.migrate_to_chat_id:
+                chats.note_move(self.desk, message.chat.id, message.migrate_to_chat_id)
+            elif message.migrate_from_chat_id:
+                chats.note_move(self.desk, message.migrate_from_chat_id, message.chat.id)
+            elif message.sender is not None:
+                self._message(message, message.sender)
+
+    def _tap(self, tap: Tap) -> None:
+        callback, view = tap.callback, find_view(self.desk, self.update, self.bot_id)
+        if callback is None:
+            words, refused = "", False
+        elif view is None:
+            log.error(
+                "A Telegram button of request %s was tapped, but this database has no such "
+                "request, so THE ANSWER WAS NOT RECORDED. Unless the request was pruned, another "
+                "Sayso database uses the same bot: give each database a bot of its own.",
+                callback.request_id,
+            )
+            words, refused = (
+                "Nothing was recorded: this request is unknown to the program that got your tap.",
+                True,
+            )
+        else:
+            self._adopt(view, tap.message)
+            try:
+                words, refused = self._converse(view, tap.sender, lambda d: d.tap(callback))
+            except NotAllowed:
+                words, refused = "This is not yours to answer.", True
+        params = {
+            "callback_query_id": tap.id,
+            "text": shorten(words, _TOAST_LENGTH),
+            "show_alert": refused,
+        }
+        # A lane of its own: the spinner must not wait behind a rate-limited chat.
+        self.desk.post(
+            f"toast:{tap.sender.id}", {"method": "answerCallbackQuery", "params": params}
+        )
+
+    def _message(self, message: Message, user: User) -> None:
+        name, _, rest = message.command or ("", "", "")
+        view = find_view(self.desk, self.update, self.bot_id)
+        if name == "start":
+            self._start(message, user, rest.strip())
+        elif user.is_bot or message.sender_chat is not None:
+            if view is not None:
+                self._say(
+                    message,
+                    "An anonymous reply does not count. Use the buttons, or reply as yourself.",
+                )
+        elif name == "pending":
+            self._pending(message, user)
+        elif view is not None:
+            self._reply(view, message, user)
+        elif message.chat.type == "private" and self.desk.knows(self._sender(user), str(user.id)):
+            self._say(
+                message,
+                "I cannot tell which question that answers, so nothing was recorded. Use a "
+                "question's buttons, or reply to its message. /pending shows the open ones.",
+            )
+
+    def _reply(self, view: View, message: Message, user: User) -> None:
+        def read(dialogue: Dialogue) -> str:
+            if message.text is None:
+                raise InvalidAnswer("I can only take text as an answer.")
+            name, _, reason = message.command or ("", "", "")
+            return dialogue.reject(reason) if name == "reject" else dialogue.reply(message.text)
+
+        self._adopt(view, message.replied_to)
+        try:
+            words, _ = self._converse(view, user, read)
+        except NotAllowed:
+            return  # in a group, people talk about requests by replying to them
+        if words:
+            self._say(message, html.inert(words))
+
+    def _converse(self, view: View, user: User, act: Callable[[Dialogue], str]) -> tuple[str, bool]:
+        """What to tell the person, and whether it is a refusal."""
+        try:
+            return act(Dialogue(self.desk, view, self._sender(user))), False
+        except InvalidAnswer as error:
+            return str(error), True
+        except (AlreadyDecided, StaleRequest):
+            latest = self.desk.view(view.copy.id) or view
+            late = "Already decided. " if latest.request.decision is not None else ""
+            return late + closed_reason(latest), True
+
+    def _adopt(self, view: View, message: Message | None) -> None:
+        """A send that timed out may have arrived after all; this is the first we hear of it."""
+        if message is None or message.copy_id != view.copy.id or message.ref == view.copy.ref:
+            return
+        if message.chat.id == chats.destination(self.desk, view.copy.address)["chat_id"]:
+            self.desk.adopt(view.copy, message.ref)
+
+    def _start(self, message: Message, user: User, payload: str) -> None:
+        is_private = message.chat.type == "private"
+        if payload and is_private:
+            words = self._connect(payload, user)
+        elif is_private:
+            words = (
+                f"Your chat id is <code>{message.chat.id}</code>.\n"
+                "To get an agent's questions here, set it as SAYSO_TELEGRAM_CHAT_ID, or open a "
+                "connect link."
+            )
+        else:
+            topic = f"\nThis topic's id is <code>{message.topic}</code>." if message.topic else ""
+            you = "" if message.sender_chat else f"\nYour user id is <code>{user.id}</code>."
+            words = f"This chat's id is <code>{message.chat.id}</code>.{topic}{you}"
+        self._say(message, words)
+        self.desk.redraw(chats.address_of(message.chat.id, message.topic))
+
+    def _connect(self, token: str, user: User) -> str:
+        try:
+            person = self.desk.connect(token.removeprefix(INVITE_PREFIX), self._sender(user))
+        except NotFound as error:
+            return html.escape(str(error))
+        except ConfigurationError as error:
+            log.warning("A connect link was not accepted. %s", error)
+            return "This Telegram account is already connected as someone else, so nothing changed."
+        return (
+            f"✅ Connected as {html.inert(one_line(person))}. Questions for you will arrive here."
+        )
+
+    def _pending(self, message: Message, user: User) -> None:
+        sender = self._sender(user)
+        here = chats.addresses(self.desk, message.chat.id, message.topic)
+        if not any(self.desk.knows(sender, address) for address in here):
+            return
+        count = sum(self.desk.resend(sender, address, _RESENT_AT_ONCE) for address in here)
+        if count == 0:
+            self._say(message, "Nothing is waiting for you.")
+        elif count > _RESENT_AT_ONCE:
+            self._say(
+                message,
+                f"These are the oldest {_RESENT_AT_ONCE} of {count}. Answer them, then ask again.",
+            )
+
+    def _sender(self, user: User) -> Sender:
+        return Sender(str(user.id), user.name, self.in_room)
+
+    def _say(self, to: Message, markup: str) -> None:
+        params = {
+            "chat_id": to.chat.id,
+            "message_thread_id": to.topic,
+            "text": markup,
+            "parse_mode": "HTML",
+            "link_preview_options": {"is_disabled": True},
+            "reply_parameters": {"message_id": to.message_id, "allow_sending_without_reply": True},
+        }
+        self.desk.post(
+            chats.address_of(to.chat.id, to.topic), {"method": "sendMessage", "params": params}
+        )

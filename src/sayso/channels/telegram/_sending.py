@@ -1,0 +1,79 @@
+"""Making a chat's message match its copy."""
+
+from typing import Any
+
+from sayso.channels._protocol import Host, SendFailed, View
+from sayso.channels.telegram import _chats as chats
+from sayso.channels.telegram._api import ApiError, BotApi
+from sayso.channels.telegram._cards import Card, draw
+from sayso.channels.telegram._steps import Step
+
+_GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
+UNREACHABLE = ("chat not found", "can't initiate conversation")
+
+
+def show(api: BotApi, host: Host, view: View) -> str | None:
+    place = host.look(lambda desk: chats.destination(desk, view.copy.address))
+    try:
+        return _show_at(api, host, view, place)
+    except ApiError as error:
+        if (new := error.moved_to) is not None:
+            host.transact(lambda desk: chats.note_move(desk, place["chat_id"], new))
+            return _show_at(api, host, view, place | {"chat_id": new})
+        if any(words in error.description for words in UNREACHABLE):
+            advice = "They must send /start to the bot first, or add it to the group."
+            raise SendFailed(f"{error}. {advice}", permanent=True) from None
+        raise
+
+
+def _show_at(api: BotApi, host: Host, view: View, place: dict[str, Any]) -> str | None:
+    card, ref = draw(view), view.copy.ref
+    if ref is not None:
+        chat, _, message_id = ref.partition(":")
+        is_here = int(chat) == place["chat_id"]
+        if (
+            is_here and (_is_force_reply(view) or _edit(api, card, chat, message_id))
+        ) or not view.open:
+            return ref
+    if card.attachment is not None and view.copy.state.get("attached") != place["chat_id"]:
+        # Noted before the card is tried, or a rate limit would resend the file for ever.
+        api.call(
+            "sendDocument", place, document=(f"{view.request.id}.txt", card.attachment.encode())
+        )
+        host.transact(
+            lambda desk: desk.update(view.copy, {"attached": place["chat_id"]}, redraw=False)
+        )
+    message = api.call("sendMessage", place | _content(card))
+    return f"{place['chat_id']}:{message['message_id']}"
+
+
+def _is_force_reply(view: View) -> bool:
+    """Telegram lets nobody edit those."""
+    if view.copy.role != "step":
+        return False
+    step = Step.of(view.copy)
+    return step.kind == "prompt" and not step.fields(view.request)[step.field].choices
+
+
+def _edit(api: BotApi, card: Card, chat: str, message_id: str) -> bool:
+    """False if the message is no longer there."""
+    target = {"chat_id": int(chat), "message_id": int(message_id)}
+    no_buttons = {"reply_markup": card.reply_markup or {"inline_keyboard": []}}
+    try:
+        api.call("editMessageText", target | _content(card) | no_buttons)
+    except ApiError as error:
+        if any(words in error.description.lower() for words in _GONE):
+            return False
+        if "message is not modified" not in error.description:
+            raise
+    return True
+
+
+def _content(card: Card) -> dict[str, Any]:
+    return {
+        "text": card.text,
+        "parse_mode": "HTML",
+        "reply_markup": card.reply_markup,
+        # Telegram would otherwise fetch the first link that an agent wrote.
+        "link_preview_options": {"is_disabled": True},
+    }

@@ -1,0 +1,108 @@
+"""The parts of Telegram's updates that Sayso reads. Anything of another shape is refused here."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sayso._domain.text import one_line, shorten
+from sayso.channels.telegram._callbacks import Callback, parse_callback
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class User(_Part):
+    id: int
+    is_bot: bool = False
+    first_name: str = ""
+    last_name: str = ""
+
+    @property
+    def name(self) -> str:
+        return shorten(one_line(f"{self.first_name} {self.last_name}".strip()), 64) or str(self.id)
+
+
+class Chat(_Part):
+    id: int
+    type: str = ""
+
+
+class Message(_Part):
+    message_id: int
+    chat: Chat
+    sender: User | None = Field(None, alias="from")
+    sender_chat: Chat | None = None
+    text: str | None = None
+    reply_to_message: "Message | None" = None
+    reply_markup: dict[str, Any] | None = None
+    message_thread_id: int | None = None
+    is_topic_message: bool = False
+    forum_topic_created: dict[str, Any] | None = None
+    migrate_to_chat_id: int | None = None
+    migrate_from_chat_id: int | None = None
+
+    @property
+    def ref(self) -> str:
+        return f"{self.chat.id}:{self.message_id}"
+
+    @property
+    def topic(self) -> int | None:
+        return self.message_thread_id if self.is_topic_message else None
+
+    @property
+    def replied_to(self) -> "Message | None":
+        """In a forum, every message "replies" to the one that opened its topic."""
+        target = self.reply_to_message
+        return None if target is None or target.forum_topic_created is not None else target
+
+    @property
+    def command(self) -> tuple[str, str, str] | None:
+        """The command, the bot that it names if any, and the rest of the text."""
+        match = re.fullmatch(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", (self.text or "").strip(), re.DOTALL)
+        return None if match is None else (match[1].lower(), match[2] or "", match[3] or "")
+
+    @property
+    def copy_id(self) -> str | None:
+        """The copy that this message shows, going by its buttons."""
+        match self.reply_markup:
+            case {"inline_keyboard": [[{"callback_data": data}, *_], *_]}:
+                callback = parse_callback(data)
+                return callback._copy if callback else None
+        return None
+
+
+class Tap(_Part):
+    id: str
+    sender: User = Field(alias="from")
+    message: Message | None = None
+    data: str | None = None
+
+    @property
+    def callback(self) -> Callback | None:
+        """Buttons drawn by the public `render` name no copy: they are the application's."""
+        callback = parse_callback(self.data)
+        return callback if callback and callback._copy else None
+
+
+class _Member(_Part):
+    status: str
+
+
+class Membership(_Part):
+    chat: Chat
+    new_chat_member: _Member
+
+
+class Update(_Part):
+    update_id: int
+    message: Message | None = None
+    callback_query: Tap | None = None
+    my_chat_member: Membership | None = None
+
+    @property
+    def lane(self) -> str:
+        """One person's updates are handled in order, and wait for nobody else's."""
+        event = self.callback_query or self.message
+        return str(event.sender.id) if event and event.sender else "chats"

@@ -1,0 +1,21 @@
+"""Moving time, so that a test need not wait for an expiry."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+
+class Clock:
+    """Real time plus all that was skipped. Pass it as `Sayso(clock=...)`."""
+
+    def __init__(self) -> None:
+        self.offset = 0.0
+        self._callbacks: list[Callable[[], None]] = []
+
+    def advance(self, by: float | timedelta) -> None:
+        """Skip ahead. Timers that fall due then fire in the background."""
+        self.offset += by.total_seconds() if isinstance(by, timedelta) else by
+        for callback in self._callbacks:
+            callback()
+
+    def on_change(self, callback: Callable[[], None]) -> None:
+        self._callbacks.append(callback)

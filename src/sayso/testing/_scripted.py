@@ -1,0 +1,91 @@
+"""A person who answers from a script, through the same rules as anyone else."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from sayso._domain import display
+from sayso._domain.answers import Answer
+from sayso._domain.errors import AlreadyDecided, InvalidAnswer, NotAllowed, StaleRequest
+from sayso._domain.request import Request
+from sayso.channels._protocol import Channel, Host, Sender, View
+
+_ACCOUNT = "script"
+
+
+class _Line(NamedTuple):
+    answer: Answer | None
+    when: str
+
+
+class ScriptedPerson(Channel):
+    """Pass it as a channel. Each scripted answer is used once, in order.
+
+    An answer with `when` is used only for a request whose text or arguments contain it. A request
+    with no answer left, or with an invalid one, is cancelled, so a test fails instead of hanging.
+    `seen` holds the requests that the person got.
+    """
+
+    def __init__(self, id: str = "tester", *, groups: Sequence[str] = ("default",)) -> None:
+        self.id = id
+        self.seen: list[Request] = []
+        self._name = f"scripted-{id}"
+        self._groups = [groups] if isinstance(groups, str) else groups
+        self._script: list[_Line] = []
+        self._problems: list[str] = []
+
+    def approve(self, comment: str | None = None, *, when: str = "") -> Self:
+        return self._then(Answer(answer="approve", comment=comment), when)
+
+    def edit(self, args: Mapping[str, Any], comment: str | None = None, *, when: str = "") -> Self:
+        """Approve with these arguments changed."""
+        return self._then(Answer(answer="approve", args=args, comment=comment), when)
+
+    def respond(self, value: Any, *, when: str = "") -> Self:
+        """Choose an option, fill in a form, or reply with text."""
+        return self._then(Answer(answer="respond", value=value), when)
+
+    def reject(self, comment: str | None = None, *, when: str = "") -> Self:
+        return self._then(Answer(answer="reject", comment=comment), when)
+
+    def ignore(self, *, when: str = "") -> Self:
+        """Leave the request open."""
+        return self._then(None, when)
+
+    def assert_done(self) -> None:
+        """Fail unless every request had a valid answer, and every answer was used."""
+        unused = [f"{len(self._script)} scripted answer(s) were never asked for."] * bool(
+            self._script
+        )
+        if self._problems or unused:
+            raise AssertionError(f"{self.id}: " + " ".join(self._problems + unused))
+
+    def _then(self, answer: Answer | None, when: str) -> Self:
+        self._script.append(_Line(answer, when))
+        return self
+
+    def _open(self, host: Host) -> None:
+        host.transact(lambda desk: desk.enrol(self.id, _ACCOUNT, self._groups))
+
+    def _show(self, view: View, host: Host) -> str:
+        is_news = view.copy.role == "request" and view.copy.ref is None
+        if is_news and view.open and self.id not in view.request.approved_by:
+            self.seen.append(view.request)
+            if problem := self._answer(view, host):
+                self._problems.append(problem)
+                host.transact(lambda desk: desk.cancel(view, problem))
+        return view.copy.id
+
+    def _answer(self, view: View, host: Host) -> str | None:
+        text = display.plain_text(view.request)
+        place = next((n for n, line in enumerate(self._script) if line.when in text), None)
+        if place is None:
+            return f"The script has no answer for {view.request.question!r}."
+        answer = self._script.pop(place).answer
+        try:
+            if answer is not None:
+                host.transact(lambda desk: desk.decide(view, Sender(_ACCOUNT), answer))
+        except (InvalidAnswer, NotAllowed) as error:
+            return f"The answer to {view.request.question!r} was refused: {error}"
+        except (AlreadyDecided, StaleRequest):
+            pass  # someone else was quicker, as can happen to anyone
+        return None

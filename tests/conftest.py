@@ -1,0 +1,103 @@
+import logging
+import os
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sayso import Sayso, Telegram
+from sayso.testing import Clock, FakeTelegram
+from tests.support.postgres import Postgres
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("TESTS_MUST_NOT_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the developer's settings, or sends anything through a proxy or a tracer."""
+    for name in list(os.environ):
+        if name.upper().startswith(("SAYSO_", "LANGSMITH_", "LANGCHAIN_")) or name.upper().endswith(
+            "_PROXY"
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_background_crash(caplog):
+    """Background threads log what they cannot handle, which would otherwise go unnoticed."""
+    yield
+    records = [r for phase in ("setup", "call") for r in caplog.get_records(phase)] + caplog.records
+    crashes = [
+        r for r in records if r.name == "sayso" and r.levelno >= logging.ERROR and r.exc_info
+    ]
+    assert not crashes, logging.Formatter().format(crashes[0])
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres.started() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/sayso.db"
+    else:
+        with request.getfixturevalue("postgres").database(f"t{uuid.uuid4().hex}") as url:
+            yield url
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def make_human(database_url, clock, no_background_crash):
+    """Each client stands for one process on the test's database."""
+    made = []
+
+    def make(*channels, name="agent"):
+        made.append(Sayso(name=name, database_url=database_url, channels=channels, clock=clock))
+        return made[-1]
+
+    yield make
+    for client in reversed(made):
+        client.close()
+
+
+@pytest.fixture
+def human(make_human):
+    """No channels: the test answers through `decide`."""
+    return make_human()
+
+
+@pytest.fixture
+def tg():
+    with FakeTelegram(rate_limits=False) as server:
+        yield server
+
+
+@pytest.fixture
+def bot(tg):
+    def channel(chat=None, **options):
+        return Telegram(tg.token, chat and chat.id, api_url=tg.url, **options)
+
+    return channel

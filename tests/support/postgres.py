@@ -1,0 +1,76 @@
+"""A private PostgreSQL server on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
+    initdb = debian[0] if debian else shutil.which("initdb")
+    if initdb is None:
+        pytest.skip("PostgreSQL is not installed: initdb was not found")
+    return Path(initdb).resolve().parent
+
+
+class Postgres:
+    def __init__(self, folder):
+        self._programs = _programs()
+        self._folder = folder
+        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        self.port = free_port()
+
+    @classmethod
+    @contextmanager
+    def started(cls):
+        with tempfile.TemporaryDirectory(prefix="sayso-pg-") as folder:
+            server = cls(folder)
+            if server._user:
+                shutil.chown(folder, server._user)
+            server._run(
+                "initdb", "-U", "sayso", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"
+            )
+            server.start()
+            try:
+                yield server
+            finally:
+                server.stop()
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off -c max_connections=300"
+        self._run("pg_ctl", "start", "-w", "-o", options, "-l", f"{self._folder}/log")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-m", "immediate")
+
+    def url(self, name):
+        return f"postgresql://sayso@127.0.0.1:{self.port}/{name}"
+
+    @contextmanager
+    def database(self, name):
+        self._execute(f"CREATE DATABASE {name}")
+        yield self.url(name)
+        self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(
+            command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL
+        )
