@@ -70,8 +70,10 @@ def clock():
 
 
 @pytest.fixture
-def make_human(database_url, clock, no_background_crash):
+def make_human(request, database_url, clock, no_background_crash):
     """Each client stands for one process on the test's database."""
+    if "tg" in request.fixturenames:
+        request.getfixturevalue("tg")  # so that it outlives the clients
     made = []
 
     def make(*channels, name="agent"):

@@ -20,6 +20,7 @@ from sayso._service.console import Console
 from sayso._service.desk import ChannelHost
 from sayso._service.dispatcher import Dispatcher
 from sayso._service.jobs import Jobs
+from sayso._service.operations import Operations
 from sayso._service.site import BUILT_IN, Outlet, Site
 from sayso._store import leases, open_store, outbox
 from sayso._store import requests as request_rows
@@ -65,6 +66,7 @@ class Engine:
         self.hosts = {
             c._name: ChannelHost(self.store, self.site, c, self.closing) for c in outgoing
         }
+        self.operations = Operations(self.store)
         self._keeper = leases.Keeper(self.store)
         by_queue = self.hosts | {host.channel._queue: host for host in self.hosts.values()}
         jobs = Jobs(self.store, self.site, by_queue)
