@@ -1,8 +1,99 @@
-"""What an operator reads and does across all agents."""
+"""What an operator reads and does across all agents. Arguments and results can travel as JSON."""
 
-from sayso._store.database import Store
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+from sayso._domain.audit import Event, EventFilter
+from sayso._domain.errors import ConfigurationError, NotFound
+from sayso._domain.overview import Page, ThreadSummary
+from sayso._domain.people import Profile, check_name
+from sayso._domain.text import fold, listed
+from sayso._domain.threads import ThreadStatus
+from sayso._store import audit, overview, people
+from sayso._store.database import Store, Tx
+
+PAGE = 500
 
 
 class Operations:
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    def database(self) -> str:
+        """Which database this is, with no credentials."""
+        return self._store.description
+
+    def people(self) -> list[Profile]:
+        return self._store.read(people.profiles)
+
+    def threads(self, statuses: Sequence[str], after: str | None = None) -> Page[ThreadSummary]:
+        """With no `statuses`, all of them."""
+        wanted, known = [fold(status) for status in statuses], list(get_args(ThreadStatus))
+        if not set(wanted) <= set(known):
+            raise ConfigurationError(f"A thread's status is {listed(known, 'or')}.")
+        return self._store.read(lambda tx: overview.thread_page(tx, wanted, None, after, PAGE))
+
+    def find_thread(
+        self, thread_id: str, agent: str | None = None, runner: str | None = None
+    ) -> ThreadSummary:
+        """`agent` and `runner` are needed only where several have a thread with this id."""
+        page = self._store.read(
+            lambda tx: overview.thread_page(tx, (), _searchable(thread_id), None, PAGE)
+        )
+        found = [
+            thread
+            for thread in page.items
+            if (agent is None or fold(agent) == thread.agent)
+            and (runner is None or runner.strip() == thread.runner)
+        ]
+        if not found:
+            where = " of that agent and runner" if page.items else ""
+            raise NotFound(
+                f"There is no thread {thread_id!r}{where}. `sayso threads` lists the unfinished "
+                "ones."
+            )
+        if len(found) > 1:
+            owners = sorted(f"agent {one.agent!r} with runner {one.runner!r}" for one in found)
+            raise ConfigurationError(
+                f"Several threads have the id {thread_id!r}: {listed(owners)}. "
+                "Pick one with --agent and --runner."
+            )
+        return found[0]
+
+    def audit(self, wanted: EventFilter, after: str | None = None) -> Page[Event]:
+        """Oldest first."""
+        if wanted.since and wanted.until and wanted.since >= wanted.until:
+            raise ConfigurationError("since must come before until.")
+        events = self._store.read(
+            lambda tx: audit.search(tx, _as_stored(tx, wanted), int(after or 0), PAGE)
+        )
+        return Page(tuple(events), str(events[-1].id) if len(events) == PAGE else None)
+
+    def audit_event_names(self) -> list[str]:
+        return self._store.read(audit.event_names)
+
+
+def _searchable(text: str) -> str:
+    """Without what a database driver refuses; no stored id has any of that."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
+
+
+def _as_stored(tx: Tx, wanted: EventFilter) -> EventFilter:
+    def folded(name: str | None, what: str) -> str | None:
+        return None if name is None else fold(check_name(name, what))
+
+    person = None if wanted.person is None else check_name(wanted.person, "The person's id")
+    if person is not None:
+        known = people.find(tx, person)
+        person = known.id if known else people.owner_of(tx, "email", fold(person)) or person
+    return replace(
+        wanted,
+        request_id=folded(wanted.request_id, "The request's id"),
+        agent=folded(wanted.agent, "The agent's name"),
+        person=person,
+        events=tuple(
+            fold(check_name(name, "An event")).replace("-", "_").replace(" ", "_")
+            for name in wanted.events
+        ),
+    )

@@ -1,26 +1,13 @@
 """The append-only trail of who was asked what, who answered, and what came of it."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, func, select
 
+from sayso._domain.audit import Event, EventFilter
 from sayso._domain.request import Request
 from sayso._store.database import Tx, as_datetime
 from sayso._store.tables import audit
-
-
-@dataclass(frozen=True)
-class Event:
-    id: int
-    at: datetime
-    event: str
-    request_id: str | None
-    agent: str | None
-    person: str | None
-    channel: str | None
-    data: dict[str, Any]
 
 
 def record(
@@ -46,5 +33,30 @@ def record(
 
 
 def of_request(tx: Tx, request_id: str) -> list[Event]:
-    rows = tx.execute(select(audit).where(audit.c.request_id == request_id).order_by(audit.c.id))
+    return _load(tx, select(audit).where(audit.c.request_id == request_id))
+
+
+def search(tx: Tx, wanted: EventFilter, after: int, limit: int) -> list[Event]:
+    query = select(audit).where(audit.c.id > after).limit(limit)
+    if wanted.request_id is not None:
+        query = query.where(audit.c.request_id == wanted.request_id)
+    if wanted.agent is not None:
+        query = query.where(audit.c.agent == wanted.agent)
+    if wanted.person is not None:  # of someone who was removed, no stored spelling is left
+        query = query.where(func.lower(audit.c.person) == func.lower(wanted.person))
+    if wanted.events:
+        query = query.where(audit.c.event.in_(wanted.events))
+    if wanted.since is not None:
+        query = query.where(audit.c.at >= wanted.since.timestamp())
+    if wanted.until is not None:
+        query = query.where(audit.c.at < wanted.until.timestamp())
+    return _load(tx, query)
+
+
+def event_names(tx: Tx) -> list[str]:
+    return sorted(tx.execute(select(audit.c.event).distinct()).scalars())
+
+
+def _load(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Event]:
+    rows = tx.execute(query.order_by(audit.c.id))
     return [Event(row.id, as_datetime(row.at), *row[2:]) for row in rows]

@@ -1,0 +1,58 @@
+"""The command line. Commands import what is slow or optional only when they run."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sayso._cli import answers, ask, audit, demo, doctor, output, people, requests, serve, threads
+from sayso._cli.failures import reporting_failures
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+app.command("demo")(demo.demo)
+app.command("serve")(serve.serve)
+app.command("ask")(ask.ask)
+app.command("list")(requests.list_requests)
+app.command("show")(requests.show)
+app.command("approve")(answers.approve)
+app.command("reject")(answers.reject)
+app.command("answer", cls=answers.TakesNegativeNumbers)(answers.answer)
+app.command("cancel")(requests.cancel)
+app.command("connect")(people.connect)
+app.command("doctor")(doctor.doctor)
+app.add_typer(people.app, name="people")
+app.add_typer(threads.app, name="threads")
+app.add_typer(audit.app, name="audit")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        output.say(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _sayso(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Let an AI agent stop and ask a person. New here? Run `sayso demo`."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Always ends in `SystemExit`."""
+    output.tolerate_any_encoding()
+    with reporting_failures():
+        app(sys.argv[1:] if arguments is None else list(arguments), prog_name="sayso")

@@ -1,0 +1,149 @@
+"""`ask`: a question from a shell script or a CI job."""
+
+import re
+from json import dumps
+from typing import Annotated, Any
+
+import typer
+
+from sayso._cli import options, output, times
+from sayso._cli.failures import UsageError, sigterm_as_interrupt
+from sayso._cli.options import Json
+from sayso._client.sync_client import Sayso
+from sayso._domain import typed
+from sayso._domain.errors import InvalidAnswer
+from sayso._domain.fields import Field
+from sayso._domain.request import Decision
+from sayso._domain.text import fold, listed
+
+_EXIT_CODES = {"approved": 0, "answered": 0, "rejected": 1, "expired": 3, "cancelled": 3}
+_SCHEMAS = {
+    "text": {"type": "string"},
+    "integer": {"type": "integer"},
+    "number": {"type": "number"},
+    "boolean": {"type": "boolean"},
+    "date": {"type": "string", "format": "date"},
+}
+_OTHER_TYPE_NAMES = {
+    "str": "text",
+    "string": "text",
+    "int": "integer",
+    "float": "number",
+    "bool": "boolean",
+}
+
+
+def _flag(metavar: str, help: str, *name: str) -> Any:
+    return typer.Option(*name, metavar=metavar, help=help)
+
+
+def ask(
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="What to ask.")],
+    to: Annotated[list[str] | None, _flag("WHO", "People or groups to ask.")] = None,
+    quorum: Annotated[str, _flag("N", "Approvals needed, or all.")] = "1",
+    title: Annotated[str | None, _flag("TEXT", "A heading.")] = None,
+    details: Annotated[str | None, _flag("TEXT", "Shown under the question.")] = None,
+    links: Annotated[list[str] | None, _flag("[LABEL=]URL", "Repeatable.", "--link")] = None,
+    choices: Annotated[
+        list[str] | None, _flag("TEXT", "An option to choose. Repeatable.", "--option")
+    ] = None,
+    schema: Annotated[
+        str | None, _flag("TYPE", f"Ask for a value: {', '.join(_SCHEMAS)}, or a JSON Schema.")
+    ] = None,
+    action: Annotated[str | None, _flag("NAME", "The call to review.")] = None,
+    args: Annotated[str | None, _flag("JSON", "The call's arguments.")] = None,
+    editable: Annotated[list[str] | None, _flag("NAMES", "Arguments that may change.")] = None,
+    allow: Annotated[
+        list[str] | None, _flag("MOVES", "Some of approve, edit, respond, reject.")
+    ] = None,
+    expires_in: Annotated[str | None, _flag("TIME", "Like 30m, or never. Default: 7d.")] = None,
+    remind_every: Annotated[str | None, _flag("TIME", "Time between reminders.")] = None,
+    escalate_after: Annotated[str | None, _flag("TIME", "When to ask more people.")] = None,
+    escalate_to: Annotated[list[str] | None, _flag("WHO", "Whom to ask then.")] = None,
+    key: Annotated[str | None, _flag("TEXT", "A rerun with this key asks nobody twice.")] = None,
+    metadata: Annotated[str | None, _flag("JSON", "Stored, and not shown.")] = None,
+    require_reachable: Annotated[
+        bool, typer.Option("--require-reachable", help="Fail at once if nobody can be reached.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Ask, and wait for the answer.
+
+    Exits with 0 if approved or answered, 1 if rejected, 2 on an error, and 3 if expired or
+    cancelled. Standard output gets the value, or the arguments as they were approved.
+    """
+    given: dict[str, Any] = {
+        "to": options.names(to, "--to") or None,
+        "quorum": int(quorum) if re.fullmatch(r"\s*[0-9]{1,9}\s*", quorum) else quorum,
+        "title": title,
+        "details": details,
+        "links": _links(links or []),
+        "options": choices or None,
+        "schema": _schema(schema),
+        "action": action,
+        "args": _object(args, "--args"),
+        "editable": options.names(editable, "--editable") or None,
+        "allow": options.names(allow, "--allow") or None,
+        "remind_every": _seconds(remind_every, "--remind-every"),
+        "escalate_after": _seconds(escalate_after, "--escalate-after"),
+        "escalate_to": options.names(escalate_to, "--escalate-to") or None,
+        "key": key,
+        "metadata": _object(metadata, "--metadata"),
+        "require_reachable": require_reachable,
+    }
+    if expires_in is not None:
+        given["expires_in"] = _seconds(expires_in, "--expires-in")
+    if action is not None and given["allow"] is None:
+        # A typed reply exits with 0, so "not yet" would let `sayso ask ... && deploy` go ahead.
+        given["allow"] = ["approve", "reject", *(["edit"] if editable else [])]
+    with sigterm_as_interrupt(), Sayso() as human:
+        decision = human.ask(question, **given)
+        _report(decision, json)
+    raise typer.Exit(_EXIT_CODES[decision.status])
+
+
+def _report(decision: Decision[Any], json: bool) -> None:
+    if json:
+        output.as_json(vars(decision) | {"approved": decision.approved})
+        return
+    output.tell(str(decision))
+    if isinstance(decision.value, str):
+        output.say(decision.value)
+    elif decision.status == "answered":
+        output.say(dumps(decision.value))
+    elif decision.args:
+        output.say(dumps(decision.args))
+
+
+def _seconds(text: str | None, flag: str) -> float | None:
+    return None if text is None or fold(text) == "never" else times.seconds(text, flag)
+
+
+def _object(text: str | None, flag: str) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    try:
+        value = typed.read(text, Field(path=(), label=flag, kind="json"))
+    except InvalidAnswer as error:
+        raise UsageError(f"{flag}: {error}") from None
+    if not isinstance(value, dict):
+        raise UsageError(f'{flag} takes a JSON object, like \'{{"amount": 40}}\'.')
+    return value
+
+
+def _schema(text: str | None) -> dict[str, Any] | None:
+    if text is None or text.lstrip().startswith("{"):
+        return _object(text, "--schema")
+    name = _OTHER_TYPE_NAMES.get(fold(text), fold(text))
+    if name not in _SCHEMAS:
+        raise UsageError(f"--schema takes {listed([*_SCHEMAS, 'a JSON Schema'], 'or')}.")
+    return _SCHEMAS[name]
+
+
+def _links(given: list[str]) -> dict[str, str]:
+    links: dict[str, str] = {}
+    for number, text in enumerate(given, 1):
+        labelled = re.fullmatch(r"((?:(?!://)[^=])+)=(.*)", text, re.DOTALL)
+        label, url = (labelled[1].strip(), labelled[2]) if labelled else ("Link", text)
+        links[f"{label} {number}" if label in links else label] = url
+    return links

@@ -1,0 +1,54 @@
+"""One audit event as text for a reader, or as a row for a spreadsheet."""
+
+import csv
+import io
+import json
+import re
+from dataclasses import fields
+from typing import Any
+
+from sayso._cli import output
+from sayso._domain import display, jsondata
+from sayso._domain.audit import Event
+from sayso._domain.request import Question, Request
+from sayso._domain.text import humanise, one_line
+
+CSV_HEADER = ",".join(field.name for field in fields(Event)) + "\n"
+
+# Where a formula could start: a cell, or after a semicolon, at which some locales split cells.
+_FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@－＝＋＠])""")
+
+
+def readable(event: Event) -> str:
+    """Only a heading starts in the first column, so nobody's text can pass for an event."""
+    about = {"agent": event.agent, "person": event.person, "via": event.channel}
+    heading = [output.moment(event.at), event.event, event.request_id]
+    heading += [f"{label} {value}" for label, value in about.items() if value]
+    details = [_detail(event, name, value) for name, value in event.data.items()]
+    lines = [line for detail in details for line in detail.split("\n") if line]
+    return "\n    ".join([one_line("  ".join(filter(None, heading))), *lines])
+
+
+def _detail(event: Event, name: str, value: Any) -> str:
+    if (event.event, name) == ("requested", "question"):
+        question = jsondata.load(Question, value)
+        as_asked = Request(
+            **vars(question), id="", agent="", status="pending", revision=1, created_at=event.at
+        )
+        return "\n".join(f"│ {line}" for line in display.plain_text(as_asked).split("\n") if line)
+    if value in ([], {}):
+        return ""
+    if name in ("approvers", "groups"):
+        value = ", ".join(value)
+    return display.plain_line(display.Line(humanise(name), display.show(value)))
+
+
+def csv_row(event: Event) -> str:
+    cells = jsondata.dump(event) | {"data": json.dumps(event.data, ensure_ascii=False)}
+    row = io.StringIO()
+    csv.writer(row, lineterminator="\n").writerow(map(_cell, cells.values()))
+    return row.getvalue()
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else _FORMULA.sub(r"\1'", one_line(str(value)))

@@ -1,0 +1,39 @@
+"""How commands reach Sayso."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from sayso._client.core import Core
+from sayso._domain.overview import Page
+from sayso.channels._protocol import Channel
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+
+T = TypeVar("T")
+
+
+@contextmanager
+def one_shot_core(channels: Sequence[Channel] | None = None) -> Iterator[Core]:
+    """Never takes the Telegram poller, but sends the messages that are due before it ends."""
+    core = Core(None, None, channels, None, listen=False)
+    try:
+        yield core
+    finally:
+        core.close()
+
+
+@contextmanager
+def one_shot(channels: Sequence[Channel] | None = None) -> Iterator["Engine"]:
+    with one_shot_core(channels) as core:
+        yield core.engine()
+
+
+def every(fetch: Callable[[str | None], Page[T]]) -> Iterator[T]:
+    """The items of all pages. `fetch` gets each page's cursor."""
+    page = fetch(None)
+    yield from page.items
+    while page.next is not None:
+        page = fetch(page.next)
+        yield from page.items

@@ -1,0 +1,182 @@
+"""The doctor's checks. Unlike other commands, they look at the store and the bot directly."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sayso._cli import output, threads
+from sayso._cli.backend import one_shot
+from sayso._client.settings import PREFIX, Settings, load_settings
+from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
+from sayso._domain.limits import MAX_SECONDS
+from sayso._domain.people import DEFAULT_GROUP, check_name
+from sayso._domain.text import listed, one_line, shorten
+from sayso._domain.threads import STOPPED
+from sayso._service import listener
+from sayso._service.engine import Engine
+from sayso._store import leases, outbox
+from sayso.channels import Telegram
+from sayso.channels.telegram._api import ApiError
+
+_IN_ENV_FILE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`fix` is None if all is well, or if `detail` already says what to do."""
+
+    check: str
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+    fix: str | None = None
+
+
+def run_checks() -> Iterator[Finding]:
+    """A failed check holds up only those that depend on it."""
+    yield from _unknown_names()
+    try:
+        settings = load_settings()
+        check_name(settings.name, f"{PREFIX}NAME")
+    except ConfigurationError as error:
+        yield Finding("settings", "problem", str(error), "Correct it in the environment or .env.")
+        return
+    yield Finding("settings", "ok", f"The agent's name is {settings.name!r}.")
+    has_database = False
+    try:
+        with one_shot([]) as engine:  # with no channel, nothing is sent while it is counted
+            yield Finding("database", "ok", engine.operations.database())
+            yield from _outbox(engine)
+            yield _threads(engine)
+        has_database = True
+    except ConfigurationError as error:
+        yield Finding("database", "problem", str(error))
+    except StorageError as error:
+        fix = f"Check {PREFIX}DATABASE_URL, and that its server runs or its file can be written."
+        yield Finding("database", "problem", str(error), fix)
+    try:
+        yield from _telegram(settings.telegram(), has_database)
+    except SaysoError as error:
+        yield Finding("telegram", "problem", str(error))
+    except ApiError as error:
+        fix = f"Check the network, and {PREFIX}TELEGRAM_API_URL if it is set."
+        yield Finding("telegram", "problem", f"{error}.", fix)
+
+
+def _names_set() -> set[str]:
+    names = set(os.environ)
+    with suppress(OSError):
+        names.update(_IN_ENV_FILE.findall(Path(".env").read_text("utf-8-sig", "replace")))
+    return {name.upper() for name in names}
+
+
+def _unknown_names() -> Iterator[Finding]:
+    known = [name.upper() for name in Settings.model_fields]
+    given = {name.removeprefix(PREFIX) for name in _names_set() if name.startswith(PREFIX)}
+    for name in sorted(given - set(known)):
+        close = difflib.get_close_matches(name, known, n=1)
+        fix = f"Did you mean {PREFIX}{close[0]}?" if close else "Remove it."
+        yield Finding("settings", "problem", f"{PREFIX}{name} is not a setting of Sayso's.", fix)
+
+
+def _outbox(engine: Engine) -> Iterator[Finding]:
+    backlog = engine.store.read(
+        lambda tx: [
+            (queue, outbox.unsent(tx, [queue], MAX_SECONDS), total, error)
+            for queue, total, error in outbox.backlog(tx)
+        ]
+    )
+    if not backlog:
+        yield Finding("outbox", "ok", "Nothing is waiting to be sent.")
+    for queue, waiting, total, error in backlog:
+        cause = f" One failed with: {one_line(error)}" if error else ""
+        if waiting:
+            yield Finding(
+                "outbox",
+                "problem" if error and waiting == total else "warning",
+                f"{output.count(waiting, 'message')} waiting for {queue}.{cause}",
+                "Keep `sayso serve` running, with that channel's settings.",
+            )
+        if total > waiting:
+            yield Finding(
+                "outbox",
+                "warning",
+                f"{output.count(total - waiting, 'message')} given up on for {queue}.{cause}",
+                "`sayso audit --event delivery_failed` shows who missed what. Once they send "
+                "/start to the bot, /pending brings their open requests.",
+            )
+
+
+def _threads(engine: Engine) -> Finding:
+    stopped = [repr(thread.thread_id) for thread in threads.search(engine, list(STOPPED))]
+    if not stopped:
+        return Finding("threads", "ok", "None has failed or stalled.")
+    return Finding(
+        "threads",
+        "problem",
+        f"{output.count(len(stopped), 'thread')} stopped: {shorten(listed(stopped), 200)}.",
+        "`sayso threads show THREAD` says why. Then use `sayso threads retry` or `cancel`.",
+    )
+
+
+def _telegram(bot: Telegram | None, has_database: bool) -> Iterator[Finding]:
+    if bot is None:
+        ignored = "TELEGRAM_BOT_TOKEN" in _names_set()
+        yield Finding(
+            "telegram",
+            "warning",
+            "Not set up, so requests can be answered only in a terminal."
+            + (" TELEGRAM_BOT_TOKEN is not read: it may be another program's." if ignored else ""),
+            f"Make a bot with @BotFather, and put its token in {PREFIX}TELEGRAM_TOKEN.",
+        )
+        return
+    try:
+        yield Finding("telegram", "ok", f"The token is that of @{bot._bot_name()}.")
+        if bot._listens and bot._webhook_is_set():
+            yield Finding(
+                "telegram",
+                "problem",
+                "The bot has a webhook, so Telegram will not let Sayso fetch answers.",
+                "Use another bot, or remove the webhook with the Bot API's deleteWebhook.",
+            )
+        if has_database:
+            with one_shot([bot]) as engine:
+                yield from _audience(bot, engine)
+    finally:
+        bot._close()
+
+
+def _audience(bot: Telegram, engine: Engine) -> Iterator[Finding]:
+    bot._check_chat(engine.hosts[bot._name])
+    if bot._room is not None:
+        yield Finding("telegram", "ok", f"The bot can reach chat {bot._room.address}.")
+    elif not any(
+        DEFAULT_GROUP in person.groups and bot._name in person.addresses
+        for person in engine.operations.people()
+    ):
+        yield Finding(
+            "telegram",
+            "warning",
+            "A request that names nobody reaches no phone.",
+            f"Set {PREFIX}TELEGRAM_CHAT_ID, or run `sayso people add ID --group default` and "
+            "`sayso connect ID`.",
+        )
+    is_awaited = any(
+        delivery.channel == bot._name
+        for request in engine.search(None, "pending", None, 500)
+        for delivery in request.deliveries
+    )
+    is_heard = not bot._listens or engine.store.read(
+        lambda tx: leases.any_taken(tx, listener.PREFIX)
+    )
+    if is_awaited and not is_heard:
+        yield Finding(
+            "telegram",
+            "warning",
+            "Requests are open, and no process is listening for their answers.",
+            "Keep `sayso serve` running: Telegram keeps a tap for only 150 seconds.",
+        )

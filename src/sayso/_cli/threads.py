@@ -1,0 +1,141 @@
+"""`threads`: the graph threads that runners drive."""
+
+import shlex
+from typing import TYPE_CHECKING, Annotated, get_args
+
+import typer
+
+from sayso._cli import options, output
+from sayso._cli.backend import every, one_shot
+from sayso._cli.options import Json
+from sayso._domain.overview import ThreadSummary
+from sayso._domain.text import fold, one_line, shorten
+from sayso._domain.threads import ENDED, STOPPED, ThreadStatus
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+
+app = typer.Typer()
+
+UNFINISHED = [status for status in get_args(ThreadStatus) if status not in ENDED]
+
+ThreadId = Annotated[str, typer.Argument(metavar="THREAD", help="The graph's thread id.")]
+Agent = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Needed if several agents use this id.")
+]
+Runner = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Needed if several runners use this id.")
+]
+Statuses = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--status",
+        metavar="STATUS",
+        help=f"{', '.join(get_args(ThreadStatus))}, all. Default: the unfinished ones.",
+    ),
+]
+
+
+@app.callback(invoke_without_command=True)
+def threads(context: typer.Context, statuses: Statuses = None, json: Json = False) -> None:
+    """List graph threads, and get a stopped one moving."""
+    if options.runs_by_itself(context):
+        list_threads(statuses, json)
+
+
+@app.command("list")
+def list_threads(statuses: Statuses = None, json: Json = False) -> None:
+    """List the unfinished threads, longest unchanged first."""
+    wanted = options.names(statuses, "--status") or UNFINISHED
+    with one_shot() as engine:
+        found = search(engine, [] if "all" in map(fold, wanted) else wanted)
+        if json:
+            output.as_json(found)
+        elif found:
+            headings = ("thread", "status", "agent", "runner", "changed", "note")
+            output.table(headings, map(_row, found))
+        else:
+            output.say("No such threads." if statuses else "No unfinished threads.")
+
+
+@app.command()
+def show(thread: ThreadId, agent: Agent = None, runner: Runner = None, json: Json = False) -> None:
+    """Show a thread, with its error or its open requests."""
+    with one_shot() as engine:
+        found = engine.operations.find_thread(thread, agent, runner)
+        if json:
+            output.as_json(found)
+            return
+        output.facts(
+            [
+                ("Thread", found.thread_id),
+                ("Status", found.status),
+                ("Agent", found.agent),
+                ("Runner", found.runner),
+                ("Changed", output.moment(found.updated_at)),
+                ("Next", _next_step(found)),
+                *(("Waits for", request_id) for request_id in found.requests),
+            ]
+        )
+        if found.error:
+            output.say(f"\n{found.error}")
+        if found.status in STOPPED and found.order is None:
+            name = shlex.quote(one_line(found.thread_id))
+            output.say(f"\nRun `sayso threads retry {name}` or `sayso threads cancel {name}`.")
+
+
+@app.command()
+def retry(
+    thread: ThreadId,
+    ask_again: Annotated[
+        bool, typer.Option("--ask-again", help="Ask anew instead of reusing the stored answers.")
+    ] = False,
+    agent: Agent = None,
+    runner: Runner = None,
+    json: Json = False,
+) -> None:
+    """Have a failed or stalled thread tried again."""
+    with one_shot() as engine:
+        key = engine.operations.find_thread(thread, agent, runner).key
+        engine.retry_thread(key, ask_again)
+        if json:
+            output.as_json(engine.operations.find_thread(key.thread_id, key.agent, key.runner))
+        else:
+            output.say(
+                f"Thread {key.thread_id!r} will {'ask again' if ask_again else 'be retried'} as "
+                f"soon as the runner {key.runner!r} serves or resumes it."
+            )
+
+
+@app.command()
+def cancel(
+    thread: ThreadId, agent: Agent = None, runner: Runner = None, json: Json = False
+) -> None:
+    """Give a thread up, and withdraw its open requests."""
+    with one_shot() as engine:
+        key = engine.operations.find_thread(thread, agent, runner).key
+        engine.cancel_thread(key)
+        after = engine.operations.find_thread(key.thread_id, key.agent, key.runner)
+        if json:
+            output.as_json(after)
+        elif after.status == "finished":
+            output.say(f"Thread {key.thread_id!r} had already finished.")
+        else:
+            output.say(f"Thread {key.thread_id!r} is cancelled.")
+
+
+def search(engine: "Engine", statuses: list[str]) -> list[ThreadSummary]:
+    found = every(lambda after: engine.operations.threads(statuses, after))
+    return sorted(found, key=lambda thread: thread.updated_at)
+
+
+def _next_step(thread: ThreadSummary) -> str | None:
+    if thread.order is not None:
+        return f"{thread.order.replace('_', ' ')}, once a runner takes it up"
+    return "go on, once a runner takes it up" if thread.due and thread.status == "waiting" else None
+
+
+def _row(thread: ThreadSummary) -> tuple[str, ...]:
+    note = _next_step(thread) or thread.error or ", ".join(thread.requests)
+    changed = output.moment(thread.updated_at)
+    return thread.thread_id, thread.status, thread.agent, thread.runner, changed, shorten(note, 60)
