@@ -146,12 +146,14 @@ class _Desk:
         if not is_private:  # a shared chat must not see what was asked in private
             here = {copy.request_id for copy in copies.open_at(tx, self._channel, address)}
             ids = [one for one in dict.fromkeys(ids + rows.open_for(tx, ANYONE)) if one in here]
-        for request_id in ids[:limit]:
+        waiting = [one for one in rows.get_many(tx, ids) if not answers.is_overdue(one, tx.moment)]
+        waiting.sort(key=lambda one: person in one.approved_by)
+        for request_id in [one.id for one in waiting[:limit]]:
             request = requests.current(tx, request_id)
             if request.decision is None:
                 owner = person if is_private else None
                 delivery.add_copy(tx, request, self._channel, self._queue, address, person_id=owner)
-        return len(ids)
+        return len(waiting)
 
     def post(self, lane: str, payload: Any) -> None:
         outbox.add(self._tx, SEND, self._queue, delivery.lane_of(self._channel, lane), payload)

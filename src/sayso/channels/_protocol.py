@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
-from sayso._domain.people import Room
+from sayso._domain.people import ANYONE, Room
 from sayso._domain.request import Request
 
 T = TypeVar("T")
@@ -46,6 +46,12 @@ class View:
     @property
     def superseded(self) -> bool:
         return self.copy.revision != self.request.revision
+
+    @property
+    def owner_removed(self) -> bool:
+        """Whether the copy was made for a person who is no longer asked."""
+        owner = self.copy.person_id
+        return owner is not None and not {owner, ANYONE} & set(self.request.approvers)
 
     @property
     def open(self) -> bool:
@@ -93,7 +99,10 @@ class Desk(Protocol):
         """Draw the open copies at this address again, the failed ones too."""
 
     def resend(self, sender: Sender, address: str, limit: int) -> int:
-        """Send new copies of the open requests that belong here. Returns how many are open."""
+        """Send new copies of the open requests that belong here. Returns how many are open.
+
+        Those that the sender has already approved come last.
+        """
 
     def post(self, lane: str, payload: Any) -> None: ...
 

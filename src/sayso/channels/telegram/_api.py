@@ -62,19 +62,16 @@ class BotApi:
         document: tuple[str, bytes] | None = None,
         timeout: float | None = None,
     ) -> Any:
-        import httpx2
-
         given = {name: value for name, value in (params or {}).items() if value is not None}
         body: dict[str, Any] = (
             {"data": given, "files": {"document": document}}
             if document
             else {"content": json.dumps(given), "headers": {"content-type": "application/json"}}
         )
+        client = self._client()
         try:
-            response = self._client().post(
-                self._base + method, timeout=timeout or TIMEOUT_SECONDS, **body
-            )
-        except httpx2.HTTPError as error:
+            response = client.post(self._base + method, timeout=timeout or TIMEOUT_SECONDS, **body)
+        except Exception as error:  # a given transport can raise anything
             # Neither the text nor the cause is passed on: both can hold the URL.
             raise ApiError(0, f"no answer ({type(error).__name__})") from None
         try:

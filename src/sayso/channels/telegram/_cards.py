@@ -1,12 +1,13 @@
 """The messages that show a request, or a step towards its answer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from sayso._domain import display, fields, paths, typed
 from sayso._domain.display import Line
+from sayso._domain.fields import Field
 from sayso._domain.request import Request
 from sayso._domain.text import one_line, shorten, visible
 from sayso.channels._protocol import View
@@ -17,8 +18,9 @@ from sayso.channels.telegram._steps import Step
 # Telegram takes 4,096 characters and 100 entities. The rest is kept for the outcome, so that
 # a question which fitted when it was asked still fits once it is decided.
 _BODY_LENGTH, _BODY_ENTITIES = 2800, 70
-_END_LENGTH, _END_ENTITIES = 1100, 25
+_OUTCOME_LENGTH, _OUTCOME_ENTITIES = 800, 20
 _ATTACHED = "📎 <b>This is too long to show here. Read all of it in the attached file first.</b>"
+_SHORTENED = "<i>Shortened to fit.</i>"
 
 
 @dataclass(frozen=True)
@@ -47,21 +49,22 @@ def draw(view: View) -> Card:
     if view.open or (copy.role != "step" and not copy.retired and request.decision is not None):
         return _request_card(request, view.names, view.now, keyboard, _banner(view), hints=True)
     ending = copy.state.get("ending") or closed_reason(view)
-    return Card(f"{html.inert(_topic(request))}\n\n{html.inert(ending)}")
+    return Card(f"{subject(request)}\n\n{html.brief(ending, 300)}")
 
 
 def closed_reason(view: View) -> str:
     if view.request.decision is not None:
         return shorten(display.outcome(view.request, view.names), 150)
+    if view.owner_removed or (view.copy.retired and view.copy.role == "request"):
+        return "You are no longer asked about this here."
     if view.superseded:
         return "✏️ This was edited. The new version is in a later message."
-    if view.copy.role == "request":
-        return "You are no longer asked about this here."
     return "Continued in a later message."
 
 
-def _topic(request: Request) -> str:
-    return shorten(one_line(request.title or request.question), 80)
+def subject(request: Request) -> str:
+    """A few words that say which request a message belongs to."""
+    return html.brief(one_line(request.title or request.question), 80)
 
 
 def _banner(view: View) -> str:
@@ -82,33 +85,54 @@ def _request_card(
 ) -> Card:
     is_open = request.decision is None
     options = long_options(tappable_field(request))
-    body, is_whole = _body(request, display.argument_lines(request), options)
-    status = html.inert(shorten(display.outcome(request, names), 200))
+    about = [*_sole_field(request), *options]
+    body, is_whole = _body(request, display.argument_lines(request), about)
+    status = html.brief(display.outcome(request, names), 200)
     ending = [status] + [html.labelled(line, 300) for line in display.outcome_lines(request)]
-    footer = [
-        shorten(display.origin(request, now), 150),
-        _hint(request) if is_open and hints else "",
-    ]
+    footer = [html.brief(display.origin(request, now), 150)]
+    footer += map(html.inert, _hints(request) if is_open and hints else ())
     blocks = [
         banner,
         body,
-        "\n".join(_fitting(ending, _END_LENGTH - 300, _END_ENTITIES - 5)),
-        "\n".join(f"<i>{html.inert(line)}</i>" for line in footer if line),
+        "\n".join(_fitting(ending, _OUTCOME_LENGTH, _OUTCOME_ENTITIES)),
+        "<i>" + "\n".join(footer) + "</i>",
     ]
-    unlisted = "" if request.options else "".join(f"\n{line}" for line in options)
+    # The file numbers long options as their buttons do.
+    rest = replace(request, options=()) if options else request
     return Card(
         _joined(blocks),
         _inline(keyboard.for_request()) if is_open else None,
-        None if is_whole else display.plain_text(request) + unlisted,
+        None if is_whole else _joined([display.plain_text(rest), "\n".join(about)]),
     )
 
 
-def _hint(request: Request) -> str:
-    if request.kind in ("confirm", "review"):
-        return "To reject with a reason, reply “no, because …”" if "reject" in request.allow else ""
+def _sole_field(request: Request) -> list[str]:
+    """A form of one field is answered straight from the card, so the card has to name it."""
     wanted = fields.answer_fields(request)
-    is_typed = len(wanted) == 1 and not wanted[0].choices and "respond" in request.allow
-    return f"Reply to this message with {typed.hint(wanted[0])}." if is_typed else ""
+    if len(wanted) > 1 or not wanted[0].path:
+        return []
+    return [": ".join(one_line(part) for part in (wanted[0].label, wanted[0].description) if part)]
+
+
+def _hints(request: Request) -> list[str]:
+    """What the buttons do not already say."""
+    hints, wanted = [], fields.answer_fields(request)
+    if request.kind == "input" and "respond" in request.allow:
+        if len(wanted) > 1:
+            hints.append(f"Tap Respond to fill in {len(wanted)} fields.")
+        elif not wanted[0].choices:
+            hints.append(f"Reply to this message with {typed.hint(wanted[0])}.{_skip(wanted[0])}")
+    if "reject" in request.allow:
+        # Where words can be the answer, "no" might be one.
+        words = "no, because …" if request.kind in ("confirm", "review") else "/reject because …"
+        hints.append(f"To reject with a reason, reply “{words}”")
+    return hints
+
+
+def _skip(field: Field) -> str:
+    if not field.required:
+        return f" Send {typed.BLANK} to skip it."
+    return f" Send {typed.BLANK} to leave it empty." if field.nullable else ""
 
 
 def _body(request: Request, values: list[Line], extra: Sequence[str] = ()) -> tuple[str, bool]:
@@ -133,9 +157,8 @@ def _body(request: Request, values: list[Line], extra: Sequence[str] = ()) -> tu
     if html.length(whole) <= _BODY_LENGTH and html.entities(whole) <= _BODY_ENTITIES:
         return whole, True
     lines = [line for block in blocks(150) if block for line in (*block, "")]
-    return _joined(
-        ["\n".join(_fitting(lines, _BODY_LENGTH, _BODY_ENTITIES)).strip(), _ATTACHED]
-    ), False
+    start = "\n".join(_fitting(lines, _BODY_LENGTH, _BODY_ENTITIES)).strip()
+    return _joined([start, _ATTACHED if request.decision is None else _SHORTENED]), False
 
 
 def _fitting(lines: list[str], length: int, entities: int) -> list[str]:
@@ -173,39 +196,40 @@ def _panel(view: View, step: Step, keyboard: Keyboard) -> Card:
 def _prompt(view: View, step: Step, keyboard: Keyboard) -> Card:
     wanted = step.fields(view.request)
     field = wanted[step.field]
-    now = paths.get(step.value(view.request), field.path) if field.path else paths.MISSING
     in_form = step.purpose == "respond" and len(wanted) > 1 and not step.from_panel
     count = f" ({step.field + 1} of {len(wanted)})" if in_form else ""
     lines = [
-        f"⚠️ {html.inert(shorten(step.problem, 400))}" if step.problem else "",
-        f"{_addressed(view, step)}<b>{html.inert(shorten(one_line(field.label), 100))}</b>{count}",
-        html.inert(shorten(visible(field.description or ""), 300)),
+        f"⚠️ {html.brief(step.problem, 400)}\n" if step.problem else "",
+        f"{_addressed(view, step)}<b>{html.brief(one_line(field.label), 100)}</b>{count}",
+        html.brief(field.description or "", 300),
+        _present_value(view.request, step, field),
     ]
-    for label, value in (
-        ("Now", now),
-        ("Default", field.current if not field.required else paths.MISSING),
-    ):
-        if value is not paths.MISSING:
-            lines.append(f"{label}: <code>{html.escape(shorten(display.show(value), 500))}</code>")
-    about = f"<i>For: {html.inert(_topic(view.request))}</i>"
+    attachment = None
     if field.choices:
         options = [html.inert(line) for line in long_options(field)]
-        shown = _fitting(options, 1000, 20)
-        text = "\n".join(
-            filter(None, [*lines, *shown, "" if shown == options else _ATTACHED, about])
-        )
-        attachment = None if shown == options else "\n".join(long_options(field))
-        return Card(text, _inline(keyboard.for_prompt(field)), attachment)
-    can_skip = not field.required or field.nullable
-    skip = f" Send {typed.BLANK} to leave it {'out' if not field.required else 'empty'}." * can_skip
-    reply = {
-        "force_reply": True,
-        "input_field_placeholder": typed.hint(field),
-        "selective": _is_shared(view),
-    }
-    return Card(
-        "\n".join(filter(None, [*lines, f"Reply with {typed.hint(field)}.{skip}", about])), reply
-    )
+        lines += (shown := _fitting(options, 2000, 50))
+        if shown != options:
+            lines.append(_ATTACHED)
+            attachment = "\n".join(long_options(field))
+        markup = _inline(keyboard.for_prompt(field))
+    else:
+        lines.append(f"Reply with {typed.hint(field)}.{_skip(field)}")
+        markup = {
+            "force_reply": True,
+            "input_field_placeholder": typed.hint(field),
+            "selective": _is_shared(view),
+        }
+    about = f"<i>For: {subject(view.request)}</i>"
+    return Card(_joined(["\n".join(filter(None, lines)), about]), markup, attachment)
+
+
+def _present_value(request: Request, step: Step, field: Field) -> str:
+    """As code, which a tap copies: a long text is then changed rather than typed again."""
+    now = paths.get(step.value(request), field.path) if field.path else paths.MISSING
+    label, value = ("Default", field.current) if now is paths.MISSING else ("Now", now)
+    if value is paths.MISSING or (label == "Default" and (field.required or value is None)):
+        return ""
+    return f"{label}: {html.code(display.show(value), 500 if field.choices else 2800)}"
 
 
 def _is_shared(view: View) -> bool:

@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
@@ -50,7 +51,7 @@ class Telegram(Channel):
         token: str | SecretStr,
         chat_id: int | str | None = None,
         *,
-        approvers: str | Sequence[int | str] | None = None,
+        approvers: int | str | Sequence[int | str] | None = None,
         topic_id: int | str | None = None,
         poll: bool = True,
         poll_timeout: int = 30,
@@ -94,10 +95,15 @@ class Telegram(Channel):
             (tap and tap.callback)
             or (name == "pending" or (name == "start" and rest.startswith(INVITE_PREFIX)))
             or self._find(parsed, host)
-        ) and not self._is_for_another_bot(parsed)
+        )
+        # If Telegram cannot say who we are just now, the stored update is checked again later.
+        with suppress(ApiError):
+            is_ours = is_ours and not self._is_for_another_bot(parsed)
         moved = message and (message.migrate_to_chat_id or message.migrate_from_chat_id)
         if is_ours or moved or parsed.my_chat_member:
             poller.store(host, [parsed])
+        elif message and name == "start":  # the application's to answer, but it opens the chat
+            host.transact(lambda desk: chats.reopen(desk, message.chat.id, message.topic))
         return is_ours
 
     async def ahandle_update(self, update: Mapping[str, Any]) -> bool:
@@ -144,7 +150,7 @@ class Telegram(Channel):
             return
         chat_id = host.look(lambda desk: chats.destination(desk, room.address))["chat_id"]
         try:
-            self._api.call("getChat", {"chat_id": chat_id}, timeout=_CHECK_SECONDS)
+            chat = self._api.call("getChat", {"chat_id": chat_id}, timeout=_CHECK_SECONDS)
         except ApiError as error:
             if (new := error.moved_to) is not None:
                 host.transact(lambda desk: chats.note_move(desk, chat_id, new))
@@ -156,6 +162,12 @@ class Telegram(Channel):
                 ) from None
             else:
                 raise
+        else:
+            if chats.topic_of(room) and not chat.get("is_forum"):
+                raise ConfigurationError(
+                    f"Chat {chat_id} has no topics. Turn them on in the group's settings, or "
+                    "unset SAYSO_TELEGRAM_TOPIC_ID."
+                )
 
     def _webhook_is_set(self) -> bool:
         return bool(self._api.call("getWebhookInfo", timeout=_CHECK_SECONDS).get("url"))
@@ -187,7 +199,8 @@ class Telegram(Channel):
             return lambda desk: None
         view = self._find(update, host)
         in_room = view is not None and self._is_in_room(update, view, host)
-        return lambda desk: Reception(desk, update, self._bot_id, in_room).handle()
+        topic = chats.topic_of(self._room)
+        return lambda desk: Reception(desk, update, self._bot_id, topic, in_room).handle()
 
     def _find(self, update: Update, host: Host) -> View | None:
         """A quick reply can overtake the record of the message that it replies to."""
@@ -246,13 +259,14 @@ def _number(value: int | str, setting: str) -> int:
 
 def _room(
     chat_id: int | str | None,
-    approvers: str | Sequence[int | str] | None,
+    approvers: int | str | Sequence[int | str] | None,
     topic_id: int | str | None,
 ) -> Room | None:
-    given = re.split(r"[,;\s]+", approvers) if isinstance(approvers, str) else approvers or ()
+    if isinstance(approvers, int | str):
+        approvers = re.split(r"[,;\s]+", str(approvers))
     accounts = tuple(
         ANYONE if one == ANYONE else check_address("telegram", str(one))
-        for one in given
+        for one in approvers or ()
         if one != ""
     )
     chat = None if chat_id is None else _number(chat_id, "SAYSO_TELEGRAM_CHAT_ID")

@@ -5,6 +5,7 @@ Copies keep the address that they were made with, so the old id in a setting goe
 
 from typing import Any
 
+from sayso._domain.people import Room
 from sayso.channels._protocol import Desk
 
 
@@ -23,6 +24,17 @@ def addresses(desk: Desk, chat_id: int, topic: int | None) -> list[str]:
     """What this chat may be called in copies: by its id, or by the one that it had."""
     former = desk.recall(f"was:{chat_id}")
     return [address_of(one, topic) for one in (chat_id, former) if one]
+
+
+def reopen(desk: Desk, chat_id: int, topic: int | None) -> None:
+    """The bot may write here again, so what could not be delivered goes out."""
+    for address in addresses(desk, chat_id, topic):
+        desk.redraw(address)
+
+
+def topic_of(room: Room | None) -> int | None:
+    topic = room.address.partition("/")[2] if room else ""
+    return int(topic) if topic else None
 
 
 def note_move(desk: Desk, old: int, new: int) -> None:

@@ -8,6 +8,7 @@ from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
+from sayso._domain.text import one_line, shorten
 from sayso.channels._protocol import Desk, Sender, View
 from sayso.channels.telegram._callbacks import Callback
 from sayso.channels.telegram._cards import closed_reason
@@ -52,9 +53,7 @@ class Dialogue:
         verdict = False if reason else typed.yes_or_no(text)
         if self._request.kind in ("confirm", "review"):
             if verdict is None:
-                raise InvalidAnswer(
-                    "I took no answer from that. Use the buttons, or reply yes or no."
-                )
+                raise InvalidAnswer(f"Nothing was recorded. {self._advice()}")
             return self._approve_as_shown() if verdict else self.reject(reason)
         wanted = fields.answer_fields(self._request)
         if len(wanted) > 1:
@@ -65,6 +64,13 @@ class Dialogue:
 
     def reject(self, reason: str | None) -> str:
         return self._decide(Answer(answer="reject", comment=reason))
+
+    def _advice(self) -> str:
+        moves = answers.moves(self._request)
+        if "respond" in moves:
+            return "Use the buttons; to answer in words, tap Respond first."
+        is_yes_or_no = "approve" in moves and "reject" in moves
+        return "Use the buttons, or reply yes or no." if is_yes_or_no else "Use the buttons."
 
     def _tap_request(self, callback: Callback) -> str:
         if callback.action == "approve":
@@ -120,12 +126,22 @@ class Dialogue:
         except InvalidAnswer as error:
             if text is None or (self._step is None and "respond" not in self._request.allow):
                 raise
+            self._close_prompt(field, None)
             return self._ask(replace(step, problem=str(error)))
-        if self._step is not None and field.choices:
-            self._desk.retire(self._view.copy, {})
+        value = paths.get(filled.value(self._request), field.path)
+        self._close_prompt(field, one_line(f"✔️ {field.label}: {display.show(value)}"))
         if step.purpose == "respond" and not step.from_panel and step.field + 1 < len(wanted):
             return self._ask(replace(filled, field=step.field + 1))
         return self._show_panel(filled)
+
+    def _close_prompt(self, field: Field, ending: str | None) -> None:
+        """A prompt for text stays live, so that a second reply to it corrects the first."""
+        if self._step is None:
+            return
+        if field.choices:
+            self._desk.retire(self._view.copy, {"ending": ending and shorten(ending, 150)})
+        else:
+            self._desk.update(self._view.copy, {"answered": True}, redraw=False)
 
     def _with(self, step: Step, field: Field, text: str | None, picked: Any) -> dict[str, Any]:
         others = {name: value for name, value in step.draft.items() if name != field.name}
@@ -152,13 +168,15 @@ class Dialogue:
         )
 
     def _ask(self, step: Step) -> str:
-        self._desk.add_step(self._view, self._person, jsondata.dump(replace(step, kind="prompt")))
-        return ""
+        return self._add(replace(step, kind="prompt"))
 
     def _show_panel(self, step: Step) -> str:
         for earlier in self._panels(step.purpose):
             self._desk.retire(earlier, {})
-        self._desk.add_step(self._view, self._person, jsondata.dump(replace(step, kind="panel")))
+        return self._add(replace(step, kind="panel"))
+
+    def _add(self, step: Step) -> str:
+        self._desk.add_step(self._view, self._person, jsondata.dump(replace(step, answered=False)))
         return ""
 
     def _panels(self, purpose: str) -> list[Copy]:

@@ -2,12 +2,17 @@
 
 import html
 import re
+import unicodedata
 
 from sayso._domain.display import Line
-from sayso._domain.text import shorten
+from sayso._domain.text import shorten, visible
 
 # Telegram makes mentions and commands of these by itself, except inside code or an address.
-_ACTIVE = re.compile(r"https?://\S+|(?<![\w/])(@[A-Za-z]\w+|/\w+(?:@\w+)?(?![\w/]))")
+_ACTIVE = re.compile(
+    r"\bhttps?://[\w-]+\.[^\s<>\"]+|((?<!\w)@\w{2,}|(?<![\w/])/\w+(?:@\w+)?(?![\w/]))"
+)
+_DROPPED = "[\u030a\u0333\u033f]"  # marks that Telegram removes from a message
+_BRIEF_ENTITIES = 3
 
 
 def escape(text: str) -> str:
@@ -16,12 +21,36 @@ def escape(text: str) -> str:
 
 def inert(text: str) -> str:
     """Someone else's text, which must neither mark up nor notify anyone."""
-    parts, end = [], 0
+    text, parts, end = _surviving(text), [], 0
     for match in _ACTIVE.finditer(text):
         if match[1]:
             parts += [escape(text[end : match.start()]), f"<code>{match[1]}</code>"]
             end = match.end()
     return "".join([*parts, escape(text[end:])])
+
+
+def brief(text: str, room: int) -> str:
+    """Like `inert`, but sure to take no more than `room` and a few entities."""
+    markup = inert(_clipped(text, room))
+    return markup if entities(markup) <= _BRIEF_ENTITIES else code(text, room)
+
+
+def code(text: str, room: int) -> str:
+    return f"<code>{escape(_clipped(text, room))}</code>"
+
+
+def _clipped(text: str, room: int) -> str:
+    text = _surviving(visible(text))
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * room:
+        return text
+    return units[: 2 * (room - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+def _surviving(text: str) -> str:
+    """A mark that would be dropped is joined to its letter, or else spelled out."""
+    text = re.sub(f".{_DROPPED}", lambda pair: unicodedata.normalize("NFC", pair[0]), text)
+    return re.sub(_DROPPED, lambda mark: f"⟨U+{ord(mark[0]):04X}⟩", text)
 
 
 def length(markup: str) -> int:

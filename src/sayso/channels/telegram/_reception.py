@@ -24,8 +24,10 @@ log = logging.getLogger("sayso")
 
 INVITE_PREFIX = "sayso_"
 
+_HOW_TO = "Use a question's buttons, or reply to its message. /pending shows the open ones."
 _RESENT_AT_ONCE = 10
 _TOAST_LENGTH = 190
+_NOT_YOURS = "This is not yours to answer."
 
 
 def find_view(desk: Desk, update: Update, bot_id: int) -> View | None:
@@ -45,6 +47,7 @@ class Reception:
     desk: Desk
     update: Update
     bot_id: int
+    room_topic: int | None
     in_room: bool
 
     def handle(self) -> None:
@@ -53,8 +56,8 @@ class Reception:
             self._tap(update.callback_query)
         elif update.my_chat_member is not None:
             if update.my_chat_member.new_chat_member.status in ("member", "administrator"):
-                for address in chats.addresses(self.desk, update.my_chat_member.chat.id, None):
-                    self.desk.redraw(address)
+                for topic in {None, self.room_topic}:
+                    chats.reopen(self.desk, update.my_chat_member.chat.id, topic)
         elif (message := update.message) is not None:
             if message.migrate_to_chat_id:
                 chats.note_move(self.desk, message.chat.id, message.migrate_to_chat_id)
@@ -83,7 +86,7 @@ class Reception:
             try:
                 words, refused = self._converse(view, tap.sender, lambda d: d.tap(callback))
             except NotAllowed:
-                words, refused = "This is not yours to answer.", True
+                words, refused = _NOT_YOURS, True
         params = {
             "callback_query_id": tap.id,
             "text": shorten(words, _TOAST_LENGTH),
@@ -110,11 +113,8 @@ class Reception:
         elif view is not None:
             self._reply(view, message, user)
         elif message.chat.type == "private" and self.desk.knows(self._sender(user), str(user.id)):
-            self._say(
-                message,
-                "I cannot tell which question that answers, so nothing was recorded. Use a "
-                "question's buttons, or reply to its message. /pending shows the open ones.",
-            )
+            lost = "I cannot tell which question that answers, so nothing was recorded. "
+            self._say(message, _HOW_TO if name == "help" else lost + _HOW_TO)
 
     def _reply(self, view: View, message: Message, user: User) -> None:
         def read(dialogue: Dialogue) -> str:
@@ -127,9 +127,10 @@ class Reception:
         try:
             words, _ = self._converse(view, user, read)
         except NotAllowed:
-            return  # in a group, people talk about requests by replying to them
+            # In a group, people talk about requests by replying to them.
+            words = _NOT_YOURS if message.chat.type == "private" else ""
         if words:
-            self._say(message, html.inert(words))
+            self._say(message, html.brief(words, 1000))
 
     def _converse(self, view: View, user: User, act: Callable[[Dialogue], str]) -> tuple[str, bool]:
         """What to tell the person, and whether it is a refusal."""
@@ -139,6 +140,8 @@ class Reception:
             return str(error), True
         except (AlreadyDecided, StaleRequest):
             latest = self.desk.view(view.copy.id) or view
+            if latest.copy.error is not None:  # it missed its update, and can be reached now
+                self.desk.update(latest.copy, {})
             late = "Already decided. " if latest.request.decision is not None else ""
             return late + closed_reason(latest), True
 
@@ -154,17 +157,18 @@ class Reception:
         if payload and is_private:
             words = self._connect(payload, user)
         elif is_private:
-            words = (
-                f"Your chat id is <code>{message.chat.id}</code>.\n"
-                "To get an agent's questions here, set it as SAYSO_TELEGRAM_CHAT_ID, or open a "
-                "connect link."
+            words = f"Your chat id is <code>{message.chat.id}</code>.\n" + (
+                "Questions for you arrive here. /pending shows the open ones."
+                if self.desk.knows(self._sender(user), str(user.id))
+                else "To get an agent's questions here, set it as SAYSO_TELEGRAM_CHAT_ID, or open "
+                "a connect link."
             )
         else:
             topic = f"\nThis topic's id is <code>{message.topic}</code>." if message.topic else ""
             you = "" if message.sender_chat else f"\nYour user id is <code>{user.id}</code>."
             words = f"This chat's id is <code>{message.chat.id}</code>.{topic}{you}"
         self._say(message, words)
-        self.desk.redraw(chats.address_of(message.chat.id, message.topic))
+        chats.reopen(self.desk, message.chat.id, message.topic)
 
     def _connect(self, token: str, user: User) -> str:
         try:
@@ -189,7 +193,7 @@ class Reception:
         elif count > _RESENT_AT_ONCE:
             self._say(
                 message,
-                f"These are the oldest {_RESENT_AT_ONCE} of {count}. Answer them, then ask again.",
+                f"That is {_RESENT_AT_ONCE} of {count}. Answer them, then send /pending again.",
             )
 
     def _sender(self, user: User) -> Sender:

@@ -5,11 +5,11 @@ from typing import Any
 from sayso.channels._protocol import Host, SendFailed, View
 from sayso.channels.telegram import _chats as chats
 from sayso.channels.telegram._api import ApiError, BotApi
-from sayso.channels.telegram._cards import Card, draw
+from sayso.channels.telegram._cards import Card, draw, subject
 from sayso.channels.telegram._steps import Step
 
 _GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
-UNREACHABLE = ("chat not found", "can't initiate conversation")
+_UNREACHABLE = ("chat not found", "can't initiate conversation")
 
 
 def show(api: BotApi, host: Host, view: View) -> str | None:
@@ -20,7 +20,7 @@ def show(api: BotApi, host: Host, view: View) -> str | None:
         if (new := error.moved_to) is not None:
             host.transact(lambda desk: chats.note_move(desk, place["chat_id"], new))
             return _show_at(api, host, view, place | {"chat_id": new})
-        if any(words in error.description for words in UNREACHABLE):
+        if any(words in error.description for words in _UNREACHABLE):
             advice = "They must send /start to the bot first, or add it to the group."
             raise SendFailed(f"{error}. {advice}", permanent=True) from None
         raise
@@ -28,18 +28,19 @@ def show(api: BotApi, host: Host, view: View) -> str | None:
 
 def _show_at(api: BotApi, host: Host, view: View, place: dict[str, Any]) -> str | None:
     card, ref = draw(view), view.copy.ref
+    step = Step.of(view.copy) if view.copy.role == "step" else None
     if ref is not None:
         chat, _, message_id = ref.partition(":")
         is_here = int(chat) == place["chat_id"]
-        if (
-            is_here and (_is_force_reply(view) or _edit(api, card, chat, message_id))
-        ) or not view.open:
+        if is_here and (_is_force_reply(view, step) or _edit(api, card, chat, message_id)):
+            return ref
+        if not view.open or (step and step.answered):  # it is gone, and nobody needs it again
             return ref
     if card.attachment is not None and view.copy.state.get("attached") != place["chat_id"]:
         # Noted before the card is tried, or a rate limit would resend the file for ever.
-        api.call(
-            "sendDocument", place, document=(f"{view.request.id}.txt", card.attachment.encode())
-        )
+        caption = {"caption": f"Full text of: {subject(view.request)}", "parse_mode": "HTML"}
+        document = (f"{view.request.id}.txt", card.attachment.encode())
+        api.call("sendDocument", place | caption, document=document)
         host.transact(
             lambda desk: desk.update(view.copy, {"attached": place["chat_id"]}, redraw=False)
         )
@@ -47,12 +48,11 @@ def _show_at(api: BotApi, host: Host, view: View, place: dict[str, Any]) -> str 
     return f"{place['chat_id']}:{message['message_id']}"
 
 
-def _is_force_reply(view: View) -> bool:
+def _is_force_reply(view: View, step: Step | None) -> bool:
     """Telegram lets nobody edit those."""
-    if view.copy.role != "step":
+    if step is None or step.kind != "prompt":
         return False
-    step = Step.of(view.copy)
-    return step.kind == "prompt" and not step.fields(view.request)[step.field].choices
+    return not step.fields(view.request)[step.field].choices
 
 
 def _edit(api: BotApi, card: Card, chat: str, message_id: str) -> bool:

@@ -24,6 +24,7 @@ class Step:
     field: int = 0
     from_panel: bool = False
     problem: str | None = None
+    answered: bool = False
 
     @staticmethod
     def of(copy: Copy) -> "Step":

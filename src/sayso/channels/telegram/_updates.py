@@ -1,9 +1,10 @@
 """The parts of Telegram's updates that Sayso reads. Anything of another shape is refused here."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sayso._domain.text import one_line, shorten
 from sayso.channels.telegram._callbacks import Callback, parse_callback
@@ -11,6 +12,18 @@ from sayso.channels.telegram._callbacks import Callback, parse_callback
 
 class _Part(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_telegram_sends_it(cls, data: Any) -> Any:
+        """A bot library's dump of an update can have None for an absent field, and `from_user`."""
+        if not isinstance(data, Mapping):
+            return data
+        return {
+            "from" if name == "from_user" else name: value
+            for name, value in data.items()
+            if value is not None
+        }
 
 
 class User(_Part):
@@ -29,6 +42,14 @@ class Chat(_Part):
     type: str = ""
 
 
+class _Button(_Part):
+    callback_data: str | None = None
+
+
+class _Markup(_Part):
+    inline_keyboard: list[list[_Button]] = []
+
+
 class Message(_Part):
     message_id: int
     chat: Chat
@@ -36,10 +57,10 @@ class Message(_Part):
     sender_chat: Chat | None = None
     text: str | None = None
     reply_to_message: "Message | None" = None
-    reply_markup: dict[str, Any] | None = None
+    reply_markup: _Markup | None = None
     message_thread_id: int | None = None
     is_topic_message: bool = False
-    forum_topic_created: dict[str, Any] | None = None
+    forum_topic_created: _Part | None = None
     migrate_to_chat_id: int | None = None
     migrate_from_chat_id: int | None = None
 
@@ -67,8 +88,8 @@ class Message(_Part):
     def copy_id(self) -> str | None:
         """The copy that this message shows, going by its buttons."""
         match self.reply_markup:
-            case {"inline_keyboard": [[{"callback_data": data}, *_], *_]}:
-                callback = parse_callback(data)
+            case _Markup(inline_keyboard=[[button, *_], *_]):
+                callback = parse_callback(button.callback_data)
                 return callback._copy if callback else None
         return None
 

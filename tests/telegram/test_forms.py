@@ -1,0 +1,77 @@
+"""Filling in a form, field by field."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from tests.telegram.support import answer, closed, one_database, press
+
+
+class Booking(BaseModel):
+    guests: int = Field(ge=1, description="Children count too.")
+    day: date
+    table: Literal["inside", "terrace"]
+    note: str = "none"
+
+
+def fill(user, prompt):
+    table = answer(user, answer(user, prompt, "4"), "2026-12-25")
+    return answer(user, press(user, table, "terrace"), "-")
+
+
+def test_a_form_is_asked_field_by_field_and_sent_at_the_end(human, ana):
+    request = human.submit("Book a table?", schema=Booking)
+    card = ana.chat.wait_for("Tap Respond to fill in 4 fields.")
+    assert "Tap Respond" in answer(ana, card, "4").text
+    prompt = press(ana, card, "Respond")
+    assert prompt.force_reply
+    assert prompt.text.splitlines() == [
+        "Guests (1 of 4)",
+        "Children count too.",
+        "Reply with a whole number.",
+        "",
+        "For: Book a table?",
+    ]
+    again = answer(ana, prompt, "0")
+    assert again.text.startswith("⚠️")
+
+    panel = fill(ana, again)
+    assert "Guests: 4\nDay: 2026-12-25\nTable: terrace" in panel.text
+    assert human.get(request.id).status == "pending"
+    ana.tap(panel, "Send")
+    booking = Booking(guests=4, day=date(2026, 12, 25), table="terrace")
+    assert human.wait(request.id, 10).value == booking
+    assert "Guests: 4" in closed(card, "Answered by Ana").text
+
+
+@one_database
+def test_a_field_can_be_changed_before_the_form_is_sent(human, ana):
+    request = human.submit("Book a table?", schema=Booking)
+    panel = fill(ana, press(ana, ana.chat.wait_for("Book"), "Respond"))
+    prompt = press(ana, panel, "Guests")
+    assert "Now: 4" in prompt.text
+    ana.tap(answer(ana, prompt, "6"), "Send")
+    booking = human.wait(request.id, 10).value
+    assert (booking.guests, booking.table) == (6, "terrace")
+
+
+@one_database
+def test_a_form_can_be_rejected_half_way(human, ana):
+    request = human.submit("Book a table?", schema=Booking)
+    prompt = answer(ana, press(ana, ana.chat.wait_for("Book"), "Respond"), "4")
+    ana.reply(prompt, "/reject we are away")
+    assert human.wait(request.id, 10).comment == "we are away"
+
+
+def test_a_half_filled_form_survives_a_restart(human, make_human, bot, ana):
+    request = human.submit("Book a table?", schema=Booking)
+    day = answer(ana, press(ana, ana.chat.wait_for("Book"), "Respond"), "4")
+    human.close()
+
+    restarted = make_human(bot(ana))
+    assert restarted.get(request.id).status == "pending"
+    note = press(ana, answer(ana, day, "25 Dec 2026"), "inside")
+    ana.tap(answer(ana, note, "Window seat"), "Send")
+    booking = restarted.wait(request.id, 10, schema=Booking).value
+    assert booking == Booking(guests=4, day=date(2026, 12, 25), table="inside", note="Window seat")
