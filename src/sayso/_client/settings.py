@@ -63,3 +63,5 @@ def load_settings() -> Settings:
         raise ConfigurationError(f"{name}: {problem['msg']}.") from None
     except UnicodeDecodeError:
         raise ConfigurationError(".env is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise ConfigurationError(f".env cannot be read: {error.strerror}.") from None

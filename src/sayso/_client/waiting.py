@@ -1,6 +1,7 @@
 """What every long wait has in common: a deadline, a safety poll, outages, and being stopped."""
 
 import logging
+import math
 import signal
 import threading
 import time
@@ -10,7 +11,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sayso._client.modes import Mode
-from sayso._domain.errors import StorageError
+from sayso._domain.errors import ConfigurationError, StorageError
 
 if TYPE_CHECKING:
     from sayso._service.engine import Engine
@@ -28,6 +29,8 @@ _SAFETY_POLL_SECONDS = 10.0
 class Waiter:
     def __init__(self, engine: "Engine", mode: Mode, timeout: Timeout, gave_up: str) -> None:
         seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+        if seconds is not None and (not isinstance(seconds, int | float) or math.isnan(seconds)):
+            raise ConfigurationError("timeout must be a number of seconds, a timedelta or None.")
         self._engine = engine
         self._mode = mode
         self._deadline = None if seconds is None else time.monotonic() + seconds

@@ -45,6 +45,8 @@ def apply(request: Request, answer: Answer, by: str, is_approver: bool, now: dat
     """The request after this answer; the very same object if the answer repeats a vote."""
     verb = fold(str(answer.answer))
     _authorise(request, verb, by, is_approver)
+    if type(answer.revision) is not int:  # None would otherwise answer whichever is current
+        raise InvalidAnswer("revision must be the number of the revision that the person saw.")
     check_open(request, answer.revision)
     comment = _checked_comment(answer.comment)
     _check_shape(verb, answer)

@@ -35,9 +35,11 @@ class Asking:
 def ask_again(submission: Submission, refused: Decision[Any], reason: object) -> Submission:
     """The same question with the reason. The key is derived, so a restart finds it again."""
     text = f"{submission.question.question}\n\n⚠️ The last answer was not accepted. {reason}"
+    request_id = new_request_id()
+    pytypes.tie(request_id, submission.question.schema, like=submission.id)
     return replace(
         submission,
-        id=new_request_id(),
+        id=request_id,
         question=replace(submission.question, question=text),
         key=submission.key and f"{submission.key[:200]}:after:{refused.request_id}",
     )

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 from sayso._domain import paths
-from sayso._domain.limits import MAX_DEPTH
+from sayso._domain.errors import InvalidQuestion
+from sayso._domain.limits import MAX_DEPTH, MAX_FIELDS
 from sayso._domain.request import Question
 from sayso._domain.schemas import Schema, resolve
 from sayso._domain.text import fold, humanise
@@ -65,6 +67,12 @@ def answer_fields(question: Question) -> list[Field]:
     if question.kind != "input" or question.schema is None:
         return [Field(path=(), label="Answer", kind="text")]
     return list(_form_fields(question.schema, (), required=True))
+
+
+def check_form(schema: Schema) -> None:
+    """References can make a small schema stand for billions of fields."""
+    if next(islice(_form_fields(schema, (), required=True), MAX_FIELDS, None), None):
+        raise InvalidQuestion(f"A form can have {MAX_FIELDS} fields at most.")
 
 
 def _form_fields(root: Schema, path: paths.Path, required: bool) -> Iterator[Field]:

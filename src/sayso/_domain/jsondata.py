@@ -115,6 +115,15 @@ def same(one: Any, other: Any) -> bool:
     return canonical(one) == canonical(other)
 
 
+def alike(one: Any, other: Any) -> bool:
+    """`same`, but `40` is `40.0`: a browser that echoes a value cannot keep them apart."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(alike(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(alike, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
 def fingerprint(data: Any) -> str:
     return hashlib.sha256(canonical(data).encode()).hexdigest()[:32]
 

@@ -5,6 +5,7 @@ import json
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -23,8 +24,12 @@ _REMEMBERED_TYPES = 1024
 
 # JSON Schema cannot carry a model's own validators. A process that has seen the type finds it
 # here by its schema, and so refuses a bad answer while the person is still there.
-_known: OrderedDict[str, TypeAdapter[Any]] = OrderedDict()
+# Two types can share a schema and differ in their validators, so a request's own comes first.
+_Types = OrderedDict[str, TypeAdapter[Any]]
+_known: _Types = OrderedDict()
+_of_request: _Types = OrderedDict()
 _known_lock = threading.Lock()
+_just_made = threading.local()
 
 
 class _Generator(GenerateJsonSchema):
@@ -44,26 +49,44 @@ def schema_of(python_type: Any) -> Schema:
             "Use a type such as str or int, a Pydantic model, or a JSON Schema."
         ) from error
     schema["$comment"] = f"Python: {getattr(python_type, '__name__', 'type')}"
-    name = jsondata.fingerprint(schema)
-    with _known_lock:
-        _known[name] = adapter
-        _known.move_to_end(name)
-        if len(_known) > _REMEMBERED_TYPES:
-            _known.popitem(last=False)
+    _remember(_known, jsondata.fingerprint(schema), adapter)
+    _just_made.schema, _just_made.adapter = schema, adapter
     return schema
 
 
-def known_type(schema: Schema | None) -> TypeAdapter[Any] | None:
-    return _known.get(jsondata.fingerprint(schema)) if schema and "$comment" in schema else None
+def _remember(types: _Types, name: str, adapter: TypeAdapter[Any]) -> None:
+    with _known_lock:
+        types[name] = adapter
+        types.move_to_end(name)
+        if len(types) > _REMEMBERED_TYPES:
+            types.popitem(last=False)
 
 
-def type_problems(value: Any, schema: Schema) -> list[Problem]:
-    adapter = known_type(schema)
+def known_type(schema: Schema | None, request_id: str = "") -> TypeAdapter[Any] | None:
+    if not schema or "$comment" not in schema:
+        return None
+    if schema is getattr(_just_made, "schema", None):
+        adapter: TypeAdapter[Any] = _just_made.adapter
+        return adapter
+    name = jsondata.fingerprint(schema)
+    return _of_request.get(request_id + name) or _known.get(name)
+
+
+def tie(request_id: str, schema: Schema | None, like: str = "") -> None:
+    """Keep for this request the type behind `schema`: that of the request `like`, if given."""
+    if (adapter := known_type(schema, like)) is not None:
+        _remember(_of_request, request_id + jsondata.fingerprint(schema), adapter)
+
+
+def type_problems(value: Any, schema: Schema, request_id: str = "") -> list[Problem]:
+    adapter = known_type(schema, request_id)
     try:
         if adapter is not None:
             adapter.validate_json(json.dumps(value), by_name=True)
     except ValidationError as error:
         return _problems(error)
+    except Exception as error:  # a user's validator; its message may hold anything
+        return [Problem((), f"could not be checked: a validator raised {type(error).__name__}")]
     return []
 
 
@@ -99,7 +122,7 @@ def infer_type(value: Any) -> Any:
     if isinstance(value, Mapping):
         if not all(isinstance(key, str) for key in value):
             return dict[_union(value.keys()), _union(value.values())]  # type: ignore[misc]
-        return typed_dict("Object", {key: infer_type(item) for key, item in value.items()})
+        return typed_dict("Object", {key: infer_type(value[key]) for key in sorted(value)})
     if not jsondata.is_collection(value):
         return type(value)
     if isinstance(value, tuple):
@@ -140,7 +163,8 @@ class Arguments:
         return self.types[name] if name in self.types else infer_type(self.values.get(name))
 
     def schema(self, editable: set[str]) -> Schema | None:
-        names = [name for name in self.values if name in editable or name in self.types]
+        # Sorted, so that the order of a dict's keys cannot make a repeated request a new one.
+        names = sorted(name for name in self.values if name in editable or name in self.types)
         if not names:
             return None
         return schema_of(self.model or typed_dict("Arguments", {n: self.type_of(n) for n in names}))
@@ -157,8 +181,9 @@ class Arguments:
 
     def _restore(self, name: str, approved: Any) -> Any:
         own = self.values.get(name)
-        if jsondata.same(jsondata.to_json(own), approved):
-            return copy.deepcopy(own)
+        with suppress(jsondata.NotStorable):  # the caller may have changed it since
+            if jsondata.same(jsondata.to_json(own), approved):
+                return copy.deepcopy(own)
         adapter = TypeAdapter(typed_dict("Argument", {name: self.type_of(name)}))
         return convert({name: _unmask(own, approved)}, adapter)[name]
 

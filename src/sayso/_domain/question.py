@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
-from sayso._domain import jsondata, paths, pytypes, schemas
+from sayso._domain import fields, jsondata, paths, pytypes, schemas
 from sayso._domain.display import show
 from sayso._domain.errors import InvalidQuestion
 from sayso._domain.limits import MAX_OPTIONS
@@ -123,6 +123,7 @@ def _input_schema(value: Any) -> schemas.Schema:
     schema = checked_schema(value) if isinstance(value, Mapping) else pytypes.schema_of(value)
     if any(part.get("format") == "password" for part in schemas.subschemas(schema)):
         raise InvalidQuestion("A form cannot ask for a secret: answers are stored and shown.")
+    fields.check_form(schema)
     return schema
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal, TypedDict
 
-from sayso._domain import jsondata
+from sayso._domain import jsondata, pytypes
 from sayso._domain.errors import InvalidQuestion
 from sayso._domain.limits import MAX_APPROVERS, MAX_SECONDS
 from sayso._domain.people import Person, check_address, check_name, is_email
@@ -78,6 +78,8 @@ class Submission:
         Empty values are left out too, so that a later release's new fields change nothing.
         """
         content = jsondata.dump(self.question) | {
+            "editable": sorted(self.question.editable),
+            "links": sorted(self.question.links),
             "to": _audience(self.to),
             "escalate_to": _audience(self.escalate_to),
             "quorum": self.quorum,
@@ -123,6 +125,7 @@ def build_submission(text: object, options: Mapping[str, Any]) -> Submission:
         jsondata.check_size(jsondata.dump(submission))
     except jsondata.NotStorable as error:
         raise InvalidQuestion(f"The request {error}. Put long content behind a link.") from None
+    pytypes.tie(submission.id, question.schema)
     return submission
 
 
@@ -155,6 +158,8 @@ def _quorum(value: Any, question: Question) -> int | Literal["all"]:
         raise InvalidQuestion(f"quorum must be 'all' or a number from 1 to {MAX_APPROVERS}.")
     if value != 1 and question.kind in ("choice", "input"):
         raise InvalidQuestion("A quorum counts approvals. A choice or an input has one answer.")
+    if value != 1 and not {"approve", "edit"} & set(question.allow):
+        raise InvalidQuestion("A quorum counts approvals, and allow leaves no way to give one.")
     return "all" if is_all else int(value)
 
 
@@ -172,10 +177,13 @@ def as_person(value: object, option: str) -> Person:
         return check_name(text, f"A name in {option}", InvalidQuestion)
 
     if not isinstance(value, Person):
-        text = name(value)
+        value = Person(id=name(value))
+    if value.id is not None:
+        text = name(value.id)
         if "," in text:
             raise InvalidQuestion(f"{option} has a comma in {text!r}. Give several as a list.")
-        value = Person(email=text) if is_email(text) else Person(id=text)
+        if value.email is None and is_email(text):
+            value = Person(email=text, name=value.name)
     if value.id is None and value.email is None:
         raise InvalidQuestion(f"A Person in {option} needs an id or an email.")
     return Person(

@@ -5,7 +5,7 @@ import unicodedata
 
 # Letters and marks by category that nevertheless draw nothing.
 _BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\uffa0"
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\uffa0\ufff0-\ufff8"
     "\ufe00-\ufe0f\U000e0000-\U000e0fff]"
 )
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}

@@ -78,7 +78,8 @@ def read(text: str, field: Field) -> Any:
 
 
 def _short(text: str) -> str:
-    if len(text) > _LONGEST_SCALAR:
+    # Folding would turn "10²" into "102".
+    if len(text) > _LONGEST_SCALAR or any(unicodedata.category(char) == "No" for char in text):
         raise ValueError
     plain = "".join(str(unicodedata.decimal(char, char)) for char in fold(text))
     return re.sub("[−–‑]", "-", plain)
@@ -89,7 +90,7 @@ def _decimal(text: str) -> Decimal:
     if match is None:
         raise ValueError
     sign, digits, exponent = match.groups("")
-    if doubt := re.fullmatch(_THOUSANDS_OR_FRACTION, digits):
+    if doubt := re.fullmatch(_THOUSANDS_OR_FRACTION, digits + exponent):
         whole, rest = doubt.groups()
         fraction = (
             f"{whole}.{rest}".rstrip("0").rstrip(".") if rest[2] == "0" else f"{whole}.{rest}0"

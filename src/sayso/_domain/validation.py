@@ -7,8 +7,10 @@ from sayso._domain import jsondata, paths, pytypes, schemas
 from sayso._domain.display import show
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field, answer_fields, field_at, label_at
-from sayso._domain.request import Question
+from sayso._domain.request import Question, Request
 from sayso._domain.text import listed, one_line, shorten
+
+_NO_SECRETS = "An answer cannot hold a secret: answers are stored and shown."
 
 
 def storable(value: object, what: str) -> Any:
@@ -23,28 +25,36 @@ def storable(value: object, what: str) -> Any:
 def checked_value(question: Question, value: object) -> Any:
     """The JSON to store for a Respond."""
     data = storable(value, "The answer")
+    if jsondata.holds_secret(value):
+        raise InvalidAnswer(_NO_SECRETS)
     if question.kind == "choice":
-        if not any(jsondata.same(data, option) for option in question.options):
-            options = listed([one_line(show(option)) for option in question.options], "or")
-            raise InvalidAnswer(f"The answer must be one of the options: {shorten(options, 200)}.")
-        return data
+        return _chosen(question, data)
     if isinstance(data, str) and not data.strip():
         raise InvalidAnswer("The answer is empty.")
     if question.kind != "input" or question.schema is None:
         if not isinstance(data, str):
             raise InvalidAnswer("A response to this request must be text.")
         return data
-    _refuse(_problems(data, question.schema), question.schema)
+    _refuse(_problems(data, question), question.schema)
     for field in answer_fields(question):
         if (given := paths.get(data, field.path)) is not paths.MISSING:
             data = paths.put(data, field.path, _same_kind(given, field))
     return data
 
 
+def _chosen(question: Question, data: Any) -> Any:
+    for matches in (jsondata.same, jsondata.alike):
+        for option in question.options:
+            if matches(data, option):
+                return option
+    options = listed([one_line(show(option)) for option in question.options], "or")
+    raise InvalidAnswer(f"The answer must be one of the options: {shorten(options, 200)}.")
+
+
 def check_field(question: Question, draft: Any, field: Field) -> None:
     """Refuse what is wrong with one field of a form or an edit that may be unfinished."""
     schema = question.schema or {}
-    found = _problems(storable(draft, "The answer"), schema)
+    found = _problems(storable(draft, "The answer"), question)
     _refuse([problem for problem in found if paths.within(problem.path, field.path)], schema)
 
 
@@ -59,15 +69,17 @@ def edited_args(question: Question, edits: object) -> dict[str, Any]:
     editable = [paths.split(name) for name in question.editable]
     for name, value in given.items():
         for path, new in _changes(paths.locate(name, before), value, before, editable):
+            if jsondata.MASK in jsondata.canonical(new) and jsondata.holds_secret(edits):
+                raise InvalidAnswer(_NO_SECRETS, paths.join(path))
             after = paths.put(after, path, _same_kind(new, field_at(question, path)))
     if question.schema is not None:
         # The agent's own arguments may already break the schema; that is not the person's doing.
         inherited = [
             problem
-            for problem in _problems(before, question.schema)
+            for problem in _problems(before, question)
             if not problem.path or paths.get(before, problem.path) == paths.get(after, problem.path)
         ]
-        fresh = [p for p in _problems(after, question.schema) if p not in inherited]
+        fresh = [p for p in _problems(after, question) if p not in inherited]
         _refuse(fresh, question.schema)
     return dict(storable(after, "The edit"))
 
@@ -76,7 +88,7 @@ def _changes(
     path: paths.Path, value: Any, args: Mapping[str, Any], editable: list[paths.Path]
 ) -> Iterator[tuple[paths.Path, Any]]:
     old = paths.get(args, path)
-    if old is not paths.MISSING and jsondata.same(old, value):
+    if old is not paths.MISSING and jsondata.alike(old, value):
         return
     if path in editable or (
         old is not paths.MISSING and any(paths.within(path, name) for name in editable)
@@ -105,8 +117,9 @@ def _same_kind(value: Any, field: Field) -> Any:
     return str(value) if field.kind == "decimal" else value
 
 
-def _problems(value: Any, schema: schemas.Schema) -> list[schemas.Problem]:
-    return schemas.problems(value, schema) + pytypes.type_problems(value, schema)
+def _problems(value: Any, question: Question) -> list[schemas.Problem]:
+    schema, request_id = question.schema or {}, question.id if isinstance(question, Request) else ""
+    return schemas.problems(value, schema) + pytypes.type_problems(value, schema, request_id)
 
 
 def _refuse(problems: list[schemas.Problem], schema: schemas.Schema) -> None:

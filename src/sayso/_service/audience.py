@@ -41,6 +41,17 @@ def named(tx: Tx, recipients: Iterable[Person]) -> set[Approver]:
     return {approver for recipient in recipients for approver in _expand(tx, recipient)}
 
 
+def remaining(tx: Tx, recipient: Person) -> list[Approver]:
+    """Who is meant by a recipient that was checked at submit. It brings no removed person back."""
+    wanted = recipient.id or recipient.email or ""
+    if fold(wanted) in RESERVED:
+        return _expand(tx, recipient)
+    found = people.identify(tx, wanted)
+    if found is None or found.kind not in ("person", "group"):
+        return []
+    return _members(tx, found.id) if found.kind == "group" else [Approver(found.id)]
+
+
 def _defaults(tx: Tx, site: Site) -> set[Approver]:
     rooms = [outlet.room for outlet in site.everywhere(tx).values() if outlet.room]
     return {

@@ -136,13 +136,14 @@ def _absorb(tx: Tx, stand_in: str, person: str) -> None:
 
 
 def remove_person(tx: Tx, person_id: str, group: str | None) -> None:
-    found = people.find(tx, check_name(person_id, "The person's id"))
+    found = people.identify(tx, check_name(person_id, "The person's id"))
     if found is None or found.kind != "person":
         raise NotFound(f"There is no person {person_id!r}. `sayso people list` shows who there is.")
     if group is None:
         people.forget(tx, found.id)
     else:
-        group = next((g for g in people.groups_of(tx, found.id) if fold(g) == fold(group)), group)
+        given = check_name(group, "The group's name")
+        group = next((g for g in people.groups_of(tx, found.id) if fold(g) == fold(given)), given)
         if not people.leave(tx, group, found.id):
             raise NotFound(f"{found.id!r} is not in a group {group!r}.")
     _stop_asking(tx, found.id, group)

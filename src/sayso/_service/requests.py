@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
-from sayso._domain import answers, jsondata, topics
+from sayso._domain import answers, jsondata, pytypes, topics
 from sayso._domain.answers import Answer
 from sayso._domain.errors import KeyConflict, NotFound, Unreachable
 from sayso._domain.people import OPERATOR
@@ -67,6 +67,7 @@ def _twin(tx: Tx, agent: str, submission: Submission) -> Request | None:
             f"The key {submission.key!r} belongs to request {request_id}, which has other content. "
             "Use a new key for a new question."
         )
+    pytypes.tie(request_id, submission.question.schema, like=submission.id)
     return current(tx, request_id)
 
 
@@ -101,7 +102,7 @@ def decide(
     `vouched` says that `by` is a member of a chat in which any member may answer.
     """
     before = current(tx, request_id)
-    known = people.find(tx, by)
+    known = people.identify(tx, by)
     person = OPERATOR if fold(by) == OPERATOR else known.id if known else by
     after = answers.apply(before, answer, person, vouched or person in before.approvers, tx.moment)
     if after is before:

@@ -1,7 +1,9 @@
 """Expiry, reminders and escalation. A timer is an outbox row, deleted with its effect."""
 
+import logging
+
 from sayso._domain import topics
-from sayso._domain.errors import InvalidQuestion
+from sayso._domain.limits import MAX_APPROVERS
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
 from sayso._service import audience, delivery, requests
@@ -9,6 +11,8 @@ from sayso._service.site import Site
 from sayso._store import audit, outbox
 from sayso._store import requests as rows
 from sayso._store.database import Tx
+
+log = logging.getLogger("sayso")
 
 
 def fire(tx: Tx, site: Site, job: outbox.Job) -> None:
@@ -34,10 +38,16 @@ def _escalate(tx: Tx, site: Site, request: Request) -> None:
     added: set[rows.Approver] = set()
     problems = []
     for recipient in rows.submission_of(tx, request.id).escalate_to or ():
-        try:
-            added |= audience.named(tx, [recipient])
-        except InvalidQuestion as error:  # the person changed since the request was made
-            problems.append(str(error))
+        found, name = set(audience.remaining(tx, recipient)), recipient.id or recipient.email
+        everyone = {*request.approvers, *(one.person for one in added | found)} - {OPERATOR}
+        if not found:
+            problems.append(f"Nobody is left under the name {name!r}.")
+        elif len(everyone) > MAX_APPROVERS:
+            problems.append(f"{name!r} has grown past the limit of {MAX_APPROVERS} approvers.")
+        else:
+            added |= found
+    for problem in problems:
+        log.warning("Request %s could not be escalated in full. %s", request.id, problem)
     rows.add_approvers(tx, request.id, added)
     asked = sorted({approver.person for approver in added})
     audit.record(tx, "escalated", request, approvers=asked, problems=problems or None)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import delete, select, update
 
-from sayso._domain.people import Profile
+from sayso._domain.people import Profile, is_email
 from sayso._domain.text import fold
 from sayso._store.database import Tx
 from sayso._store.tables import addresses, invites, members, names
@@ -24,6 +24,15 @@ def find(tx: Tx, name_id: str) -> Name | None:
     query = select(names.c.id, names.c.kind, names.c.name).where(names.c.folded == fold(name_id))
     row = tx.execute(query).first()
     return None if row is None else Name(*row)
+
+
+def identify(tx: Tx, id_or_email: str) -> Name | None:
+    """Whoever has this id or, failing that, this email address."""
+    found = find(tx, id_or_email)
+    if found is None and is_email(id_or_email):
+        owner = owner_of(tx, "email", fold(id_or_email))
+        return None if owner is None else find(tx, owner)
+    return found
 
 
 def claim(tx: Tx, name_id: str, kind: NameKind, name: str | None = None) -> Name:

@@ -69,7 +69,10 @@ def search(
     query = select(requests).order_by(requests.c.seq).limit(limit)
     if agent is not None:
         query = query.where(requests.c.agent == agent)
-    if status is not None:
+    if status == "expired":  # the deadline holds before its timer has fired
+        overdue = (requests.c.status == "pending") & (requests.c.expires_at <= tx.now)
+        query = query.where((requests.c.status == status) | overdue)
+    elif status is not None:
         query = query.where(requests.c.status == status)
     if after is not None:
         start = select(requests.c.seq).where(requests.c.id == after).correlate(None)

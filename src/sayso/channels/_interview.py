@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sayso._domain import answers, display, fields, paths, typed, validation
+from sayso._domain import answers, display, fields, jsondata, paths, typed, validation
 from sayso._domain.answers import Answer
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
@@ -53,7 +53,7 @@ class Interview:
         """Nothing is chosen by a bare Enter."""
         args = self._request.args
         while True:
-            edited = args != self._request.args
+            edited = not jsondata.alike(args, self._request.args)
             moves = {*answers.moves(self._request), *(["approve"] if edited else [])}
             line = self._line(
                 "  ".join(text for move, text in _MENU.items() if move in moves) + " > "

@@ -62,6 +62,7 @@ class Terminal(Channel):
         view = prompt.begin()
         if not view.open:
             return None
+        request_id = view.request.id
 
         def ask(text: str) -> str:
             _say(text, end="")
@@ -69,6 +70,7 @@ class Terminal(Channel):
                 if not prompt.is_wanted() or not prompt.look(view).open:
                     raise _Abandoned
             if not (line := os.read(descriptor, 65536)):
+                _say(f"\nNo more input here. The request stays open: `sayso show {request_id}`.")
                 raise EOFError
             return line.decode(errors="replace")
 

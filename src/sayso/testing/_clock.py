@@ -13,7 +13,10 @@ class Clock:
 
     def advance(self, by: float | timedelta) -> None:
         """Skip ahead. Timers that fall due then fire in the background."""
-        self.offset += by.total_seconds() if isinstance(by, timedelta) else by
+        seconds = by.total_seconds() if isinstance(by, timedelta) else by
+        if not seconds >= 0:
+            raise ValueError("A clock can only be moved forward.")
+        self.offset += seconds
         for callback in self._callbacks:
             callback()
 

@@ -80,12 +80,14 @@ class ScriptedPerson(Channel):
         place = next((n for n, line in enumerate(self._script) if line.when in text), None)
         if place is None:
             return f"The script has no answer for {view.request.question!r}."
-        answer = self._script.pop(place).answer
+        line = self._script.pop(place)
+        answer = line.answer
         try:
             if answer is not None:
                 host.transact(lambda desk: desk.decide(view, Sender(_ACCOUNT), answer))
         except (InvalidAnswer, NotAllowed) as error:
             return f"The answer to {view.request.question!r} was refused: {error}"
         except (AlreadyDecided, StaleRequest):
-            pass  # someone else was quicker, as can happen to anyone
+            # Someone else was quicker. The answer is as unused as if they had been quicker still.
+            self._script.insert(place, line)
         return None
