@@ -1,0 +1,53 @@
+# Every target sets up .venv by itself. PYTHON picks the interpreter that it is made from.
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+PYTEST_ARGS ?= -n auto --maxprocesses 4
+
+BIN := .venv/bin
+PINS := requirements-dev.txt
+# With no standard input, so that answers piped to `make demo` reach the demo.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check </dev/null
+
+.PHONY: help demo test check format pin
+
+help:
+	@echo "make demo    run a refund graph that stops to ask you"
+	@echo "make test    run the tests; PYTEST_ARGS=tests/cli picks some"
+	@echo "make check   check style, types and the direction of imports"
+	@echo "make format  apply the style"
+	@echo "make pin     write the versions in .venv to $(PINS)"
+
+demo: .venv/has-demo
+	@$(BIN)/sayso demo
+
+test: .venv/has-tools
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+check: .venv/has-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/has-tools
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+pin: | $(BIN)/pip
+	{ grep '^#' $(PINS); $(BIN)/python -m pip freeze --exclude-editable; } > .venv/pins
+	mv .venv/pins $(PINS)
+
+# pip is put in last, so a half-made .venv is not taken for a whole one.
+$(BIN)/pip:
+	$(or $(PYTHON),$(error Sayso needs Python 3.11 or later. Name yours: make PYTHON=/path/to/python)) -m venv .venv
+
+.venv/has-demo: pyproject.toml $(PINS) | $(BIN)/pip
+	@echo "Installing Sayso and LangGraph into .venv ..."
+	@$(INSTALL) --constraint $(PINS) --editable '.[langgraph]'
+	@touch $@
+
+.venv/has-tools: pyproject.toml $(PINS) | $(BIN)/pip
+	@echo "Installing Sayso and its development tools into .venv ..."
+	@$(INSTALL) --requirement $(PINS) --editable '.[all]'
+	@touch $@ .venv/has-demo
