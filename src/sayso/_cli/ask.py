@@ -127,7 +127,7 @@ def _object(text: str | None, flag: str) -> dict[str, Any] | None:
     except InvalidAnswer as error:
         raise UsageError(f"{flag}: {error}") from None
     if not isinstance(value, dict):
-        raise UsageError(f'{flag} takes a JSON object, like \'{{"amount": 40}}\'.')
+        raise UsageError(f"{flag} takes a JSON object, like '{{\"amount\": 40}}'.")
     return value
 
 

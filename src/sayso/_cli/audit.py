@@ -68,18 +68,19 @@ def prune(
     older_than: Annotated[
         str, typer.Option(metavar="TIME", help="How long ago they ended, like 90d.")
     ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
     json: Json = False,
 ) -> None:
     """Delete old finished requests and their events, for good."""
     age = times.seconds(older_than, "--older-than", cautious=True)
     with one_shot() as engine:
-        pruned = engine.operations.prune(age)
+        pruned = engine.operations.prune(age, dry_run=dry_run)
         if json:
             output.as_json(pruned)
             return
         output.say(
-            f"Pruned {output.count(pruned.removed, 'request')} that ended before "
-            f"{output.moment(pruned.before)}."
+            f"{'Would prune' if dry_run else 'Pruned'} {output.count(pruned.removed, 'request')} "
+            f"that ended before {output.moment(pruned.before)}."
         )
         if pruned.kept:
-            output.say(f"Kept {pruned.kept} that an unfinished thread or call still needs.")
+            output.say(f"Keeping {pruned.kept} that an unfinished thread or call still needs.")

@@ -35,7 +35,7 @@ def _detail(event: Event, name: str, value: Any) -> str:
         as_asked = Request(
             **vars(question), id="", agent="", status="pending", revision=1, created_at=event.at
         )
-        return "\n".join(f"│ {line}" for line in display.plain_text(as_asked).split("\n") if line)
+        return output.quoted(display.plain_text(as_asked))
     if value in ([], {}):
         return ""
     if name in ("approvers", "groups"):

@@ -1,4 +1,4 @@
-"""The doctor's checks. Unlike other commands, they look at the store and the bot directly."""
+"""The doctor's checks. Unlike other commands, they talk to the bot directly."""
 
 import difflib
 import os
@@ -9,17 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from sayso._cli import output, threads
+from sayso._cli import output, people, threads
 from sayso._cli.backend import one_shot
 from sayso._client.settings import PREFIX, Settings, load_settings
 from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
-from sayso._domain.limits import MAX_SECONDS
-from sayso._domain.people import DEFAULT_GROUP, check_name
+from sayso._domain.people import check_name
 from sayso._domain.text import listed, one_line, shorten
 from sayso._domain.threads import STOPPED
-from sayso._service import listener
 from sayso._service.engine import Engine
-from sayso._store import leases, outbox
 from sayso.channels import Telegram
 from sayso.channels.telegram._api import ApiError
 
@@ -84,28 +81,23 @@ def _unknown_names() -> Iterator[Finding]:
 
 
 def _outbox(engine: Engine) -> Iterator[Finding]:
-    backlog = engine.store.read(
-        lambda tx: [
-            (queue, outbox.unsent(tx, [queue], MAX_SECONDS), total, error)
-            for queue, total, error in outbox.backlog(tx)
-        ]
-    )
+    backlog = engine.operations.backlog()
     if not backlog:
         yield Finding("outbox", "ok", "Nothing is waiting to be sent.")
-    for queue, waiting, total, error in backlog:
-        cause = f" One failed with: {one_line(error)}" if error else ""
-        if waiting:
+    for one in backlog:
+        cause = f" One failed with: {one_line(one.error)}" if one.error else ""
+        if one.waiting:
             yield Finding(
                 "outbox",
-                "problem" if error and waiting == total else "warning",
-                f"{output.count(waiting, 'message')} waiting for {queue}.{cause}",
+                "problem" if one.error and not one.given_up else "warning",
+                f"{output.count(one.waiting, 'message')} waiting for {one.queue}.{cause}",
                 "Keep `sayso serve` running, with that channel's settings.",
             )
-        if total > waiting:
+        if one.given_up:
             yield Finding(
                 "outbox",
                 "warning",
-                f"{output.count(total - waiting, 'message')} given up on for {queue}.{cause}",
+                f"{output.count(one.given_up, 'message')} given up on for {one.queue}.{cause}",
                 "`sayso audit --event delivery_failed` shows who missed what. Once they send "
                 "/start to the bot, /pending brings their open requests.",
             )
@@ -154,10 +146,7 @@ def _audience(bot: Telegram, engine: Engine) -> Iterator[Finding]:
     bot._check_chat(engine.hosts[bot._name])
     if bot._room is not None:
         yield Finding("telegram", "ok", f"The bot can reach chat {bot._room.address}.")
-    elif not any(
-        DEFAULT_GROUP in person.groups and bot._name in person.addresses
-        for person in engine.operations.people()
-    ):
+    elif not people.connected_defaults(engine):
         yield Finding(
             "telegram",
             "warning",
@@ -170,9 +159,7 @@ def _audience(bot: Telegram, engine: Engine) -> Iterator[Finding]:
         for request in engine.search(None, "pending", None, 500)
         for delivery in request.deliveries
     )
-    is_heard = not bot._listens or engine.store.read(
-        lambda tx: leases.any_taken(tx, listener.PREFIX)
-    )
+    is_heard = not bot._listens or engine.operations.has_listener()
     if is_awaited and not is_heard:
         yield Finding(
             "telegram",

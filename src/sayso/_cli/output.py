@@ -61,6 +61,11 @@ def _columns(rows: Sequence[Sequence[str]]) -> None:
     write("".join(f"{line}\n" for line in lines))
 
 
+def quoted(text: str) -> str:
+    """Someone's lines behind a bar, so that none can pass for one of the command's own."""
+    return "\n".join(f"│ {line}".rstrip(" ") for line in visible(text).split("\n"))
+
+
 def moment(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S} UTC"
 

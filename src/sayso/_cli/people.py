@@ -3,14 +3,17 @@
 import io
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso._cli import options, output
 from sayso._cli.backend import one_shot
 from sayso._cli.options import Json
-from sayso._domain.people import Invite, Profile
+from sayso._domain.people import DEFAULT_GROUP, Invite, Profile
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
 
 app = typer.Typer()
 
@@ -105,6 +108,12 @@ def print_invite(invite: Invite) -> None:
         rows = [f"{_WHITE_ON_BLACK}{row}{_RESET}" for row in rows]
     if (sys.stdout.encoding or "").lower().startswith("utf"):
         output.write("\n".join(rows) + "\n\n")
+
+
+def connected_defaults(engine: "Engine") -> list[Profile]:
+    """The members of the default group whom Telegram can reach."""
+    everyone = engine.operations.people()
+    return [one for one in everyone if DEFAULT_GROUP in one.groups and "telegram" in one.addresses]
 
 
 def _table(profiles: Sequence[Profile]) -> None:

@@ -42,7 +42,7 @@ def show(id: RequestId, json: Json = False) -> None:
         if json:
             output.as_json(as_data(request))
             return
-        output.say(f"{display.plain_text(request)}\n")
+        output.say(f"{output.quoted(display.plain_text(request))}\n")
         output.facts(_facts(request))
         if request.decision is None:
             output.say("\nTo answer:\n  " + "\n  ".join(commands_for(request)))
@@ -86,7 +86,7 @@ def changes(request: Request) -> list[str]:
     return [display.plain_line(line) for line in lines if line.old is not None]
 
 
-def commands_for(request: Request) -> list[str]:
+def commands_for(request: Request, program: str = "sayso") -> list[str]:
     """A command for each move. They name the revision, so they answer only what was shown."""
     more = f" --revision {request.revision}" if request.revision > 1 else ""
     more += " --as PERSON" if request.quorum > 1 else ""
@@ -99,7 +99,7 @@ def commands_for(request: Request) -> list[str]:
         "respond": [f"answer {request.id} {value}"],
         "reject": [f"reject {request.id}"],
     }
-    return [f"sayso {one}{more}" for move in answers.moves(request) for one in commands[move]]
+    return [f"{program} {one}{more}" for move in answers.moves(request) for one in commands[move]]
 
 
 def _setting(field: Field) -> str:

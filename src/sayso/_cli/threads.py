@@ -78,7 +78,7 @@ def show(thread: ThreadId, agent: Agent = None, runner: Runner = None, json: Jso
             ]
         )
         if found.error:
-            output.say(f"\n{found.error}")
+            output.say(f"\n{output.quoted(found.error)}")
         if found.status in STOPPED and found.order is None:
             name = shlex.quote(one_line(found.thread_id))
             output.say(f"\nRun `sayso threads retry {name}` or `sayso threads cancel {name}`.")

@@ -27,3 +27,12 @@ class EventFilter:
     events: tuple[str, ...] = ()
     since: datetime | None = None
     until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """Of the requests that ended `before`: how many went, and how many are still needed."""
+
+    before: datetime
+    removed: int
+    kept: int

@@ -34,3 +34,13 @@ class ThreadSummary:
     @property
     def key(self) -> ThreadKey:
         return ThreadKey(self.agent, self.runner, self.thread_id)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """One channel's unsent messages. `error` is that of one of them."""
+
+    queue: str
+    waiting: int
+    given_up: int
+    error: str | None

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
-from sayso._domain.audit import Event, EventFilter
+from sayso._domain.audit import Event, EventFilter, Pruned
 from sayso._domain.errors import ConfigurationError, NotFound
-from sayso._domain.overview import Page, ThreadSummary
+from sayso._domain.limits import MAX_SECONDS
+from sayso._domain.overview import Backlog, Page, ThreadSummary
 from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
-from sayso._store import audit, overview, people
-from sayso._store.database import Store, Tx
+from sayso._service import listener
+from sayso._store import audit, leases, outbox, overview, people
+from sayso._store.database import Store, Tx, as_datetime
 
 PAGE = 500
 
@@ -23,6 +25,20 @@ class Operations:
     def database(self) -> str:
         """Which database this is, with no credentials."""
         return self._store.description
+
+    def backlog(self) -> list[Backlog]:
+        def read(tx: Tx) -> list[Backlog]:
+            found = []
+            for queue, total, error in outbox.backlog(tx):
+                waiting = outbox.unsent(tx, [queue], MAX_SECONDS)
+                found.append(Backlog(queue, waiting, max(total - waiting, 0), error))
+            return found
+
+        return self._store.read(read)
+
+    def has_listener(self) -> bool:
+        """Whether some process is receiving answers from a channel."""
+        return self._store.read(lambda tx: leases.any_taken(tx, listener.PREFIX))
 
     def people(self) -> list[Profile]:
         return self._store.read(people.profiles)
@@ -72,6 +88,24 @@ class Operations:
 
     def audit_event_names(self) -> list[str]:
         return self._store.read(audit.event_names)
+
+    def prune(self, older_than: float, *, dry_run: bool = False) -> Pruned:
+        """Delete the requests that ended more than `older_than` seconds ago and are not needed."""
+        if not 0 < older_than <= MAX_SECONDS:
+            raise ConfigurationError("older_than must be above zero and under 100 years.")
+        before = self._store.read(lambda tx: tx.now) - older_than
+
+        def prune_some(tx: Tx) -> int:
+            if count := audit.prune(tx, before, PAGE):
+                audit.record(tx, "pruned", requests=count, before=as_datetime(before).isoformat())
+            return count
+
+        # Each batch keeps all other writes out, so that none finds a request half gone.
+        removed = 0
+        while not dry_run and (count := self._store.write(prune_some, directory=True)):
+            removed += count
+        prunable, needed = self._store.read(lambda tx: audit.count_ended(tx, before))
+        return Pruned(as_datetime(before), prunable if dry_run else removed, needed)
 
 
 def _searchable(text: str) -> str:

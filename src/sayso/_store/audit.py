@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Select, delete, exists, func, select
 
 from sayso._domain.audit import Event, EventFilter
 from sayso._domain.request import Request
+from sayso._domain.threads import ENDED
 from sayso._store.database import Tx, as_datetime
-from sayso._store.tables import audit
+from sayso._store.tables import approvers, audit, copies, outbox, requests, threads
 
 
 def record(
@@ -55,6 +56,29 @@ def search(tx: Tx, wanted: EventFilter, after: int, limit: int) -> list[Event]:
 
 def event_names(tx: Tx) -> list[str]:
     return sorted(tx.execute(select(audit.c.event).distinct()).scalars())
+
+
+def count_ended(tx: Tx, before: float) -> tuple[int, int]:
+    """Of the requests that ended `before`: how many can be pruned, and how many are needed."""
+    counts = select(func.count(), func.count().filter(_is_needed())).select_from(requests)
+    ended, needed = tx.execute(counts.where(requests.c.decided_at < before)).one()
+    return ended - needed, needed
+
+
+def prune(tx: Tx, before: float, limit: int) -> int:
+    """Delete up to `limit` requests that ended `before`, with all their rows."""
+    old = select(requests.c.id).where(requests.c.decided_at < before, ~_is_needed())
+    ids = list(tx.execute(old.order_by(requests.c.seq).limit(limit)).scalars())
+    if ids:
+        # First, since the trail refuses to lose the events of a request that exists.
+        tx.execute(delete(requests).where(requests.c.id.in_(ids)))
+        for table in (approvers, copies, outbox, audit):
+            tx.execute(delete(table).where(table.c.request_id.in_(ids)))
+    return len(ids)
+
+
+def _is_needed() -> ColumnElement[bool]:
+    return exists().where(threads.c.id == requests.c.thread, threads.c.status.not_in(ENDED))
 
 
 def _load(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Event]:

@@ -1,0 +1,135 @@
+"""`demo`: a real refund graph, run up to its question and on to its end."""
+
+import logging
+import secrets
+import shlex
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sayso._cli import output, people, piped, requests, threads
+from sayso._client.sync_client import Sayso
+from sayso._domain.errors import ConfigurationError, ThreadFailed
+from sayso._domain.people import OPERATOR
+from sayso._domain.request import Request
+from sayso._domain.threads import STOPPED, ThreadKey
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+    from sayso.langgraph import Run, Runner
+
+_AGENT, _RUNNER = "refund-demo", "refunds"
+_GUEST = "me"  # asked when there is a bot, but nobody for it to write to
+_CHECKPOINTS = Path(".sayso/demo-checkpoints.db")
+
+
+def demo() -> None:
+    """Run a refund graph that stops to ask you. It needs no model and no account.
+
+    Answer in the terminal, on Telegram if a token is set, or through a pipe. With none of these
+    the graph parks: answer from another shell, then run the demo again.
+    """
+    if find_spec("langgraph") is None or find_spec("langgraph.checkpoint.sqlite") is None:
+        raise ConfigurationError(
+            "The demo needs the langgraph extra. In Sayso's checkout: pip install '.[langgraph]'"
+        )
+    from sayso._cli import demo_graph
+    from sayso.langgraph import Runner
+
+    with _no_warning_of_being_unheard(), Sayso(name=_AGENT) as human:
+        engine = human._core.ready_engine()
+        with demo_graph.refund_graph(_CHECKPOINTS) as graph:
+            runner = Runner(graph, human, name=_RUNNER, to=_approvers(engine))
+            if thread_id := _unfinished_thread(engine):
+                output.say(f"Picking up thread {thread_id} where it stopped.")
+                run = runner.resume(thread_id)
+            else:
+                thread_id = f"refund-{secrets.token_hex(3)}"
+                output.say(f"Starting thread {thread_id}: a customer wants their money back.")
+                run = runner.start(demo_graph.TICKET, {"configurable": {"thread_id": thread_id}})
+            _conclude(engine, _see_through(human, runner, run))
+
+
+def _unfinished_thread(engine: "Engine") -> str | None:
+    unfinished = threads.search(engine, threads.UNFINISHED)
+    return next((t.thread_id for t in unfinished if (t.agent, t.runner) == (_AGENT, _RUNNER)), None)
+
+
+def _approvers(engine: "Engine") -> list[str] | None:
+    bot = engine.site.outlets.get("telegram")
+    if bot is None or bot.room is not None or people.connected_defaults(engine):
+        return None
+    if not any(p.id == _GUEST and "telegram" in p.addresses for p in engine.operations.people()):
+        output.say("To answer on your phone, open this link or scan the code, then press Start.\n")
+        people.print_invite(engine.connect(_GUEST))
+        output.say(f"It connects you as {_GUEST}, until `sayso people remove {_GUEST}`.\n")
+    return [_GUEST, OPERATOR]
+
+
+def _see_through(human: Sayso, runner: "Runner", run: "Run") -> "Run":
+    """Still waiting afterwards only if there is no way to answer from here."""
+    engine = human._core.engine()
+    has_bot, has_terminal = "telegram" in engine.hosts, engine.site.has_terminal
+    while run.status == "waiting" and run.requests:
+        request = run.requests[0]
+        if has_bot:
+            output.say("The graph is paused, and its question is on its way to Telegram.")
+        if not has_terminal:
+            piped.offer(engine, request, is_the_only_way=not has_bot)
+        if not (has_bot or has_terminal) and human.get(request.id).decision is None:
+            break
+        try:
+            human.wait(request.id)
+        except KeyboardInterrupt:
+            _say_how_to_answer(request)
+            raise
+        run = runner.resume(run.thread_id)
+    return run
+
+
+def _conclude(engine: "Engine", run: "Run") -> None:
+    if run.status == "finished":
+        output.say(f"\n{run.output['result']}\nThread {run.thread_id} is finished.")
+    elif run.status in STOPPED:
+        engine.cancel_thread(ThreadKey(_AGENT, _RUNNER, run.thread_id))
+        raise ThreadFailed(f"{run.error}\nRun the demo again to start a new thread.")
+    elif run.requests:
+        _say_how_to_answer(run.requests[0])
+    else:
+        output.say(f"Thread {run.thread_id} is {run.status}. Run the demo again in a moment.")
+
+
+def _say_how_to_answer(request: Request) -> None:
+    program = _program()
+    output.say("\nThe graph is parked. Answer from any shell in this folder, with one of:\n")
+    for command in requests.commands_for(request, program):
+        output.say(f"  {command}")
+    output.say(f"\nThen run `{program} demo` again, and the same thread finishes.")
+
+
+def _program() -> str:
+    """A path, since the other shell may not have this environment active."""
+    script = Path(sysconfig.get_path("scripts"), "sayso")
+    if not script.exists():
+        return f"{shlex.quote(sys.executable)} -m sayso"
+    is_below = Path.cwd() in script.parent.parents
+    return shlex.quote(str(script.relative_to(Path.cwd()) if is_below else script))
+
+
+@contextmanager
+def _no_warning_of_being_unheard() -> Iterator[None]:
+    """The demo has ways of its own to get an answer, and explains them itself."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "nobody it asks has a channel" not in str(record.msg)
+
+    log = logging.getLogger("sayso")
+    log.addFilter(is_news)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_news)
