@@ -1,5 +1,8 @@
 import logging
 import os
+import subprocess
+import sys
+import textwrap
 import uuid
 
 import pytest
@@ -89,6 +92,24 @@ def make_human(request, database_url, clock, no_background_crash):
 def human(make_human):
     """No channels: the test answers through `decide`."""
     return make_human()
+
+
+@pytest.fixture
+def python():
+    """Starts a script that has Sayso's names imported. Its streams are pipes unless given."""
+    started = []
+
+    def start(code, *, env=None, **streams):
+        command = [sys.executable, "-u", "-c", f"from sayso import *\n{textwrap.dedent(code)}"]
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
+        env = os.environ | (env or {})
+        started.append(subprocess.Popen(command, env=env, text=True, **streams))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
 
 
 @pytest.fixture

@@ -31,7 +31,9 @@ def test_the_order_of_a_dict_is_not_content(human):
         args = arranged(a=arranged(x={"p": 1}, y={"q": ""}), b={"z": 2.0})
         links = arranged(one="https://example.com/1", two="https://example.com/2")
         to = ["ana", "ben"][::order]
-        return human.submit("Go?", key="k", action="x", args=args, editable=True, links=links, to=to)
+        return human.submit(
+            "Go?", key="k", action="x", args=args, editable=True, links=links, to=to
+        )
 
     assert submit(1).id == submit(-1).id
 

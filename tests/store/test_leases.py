@@ -1,0 +1,104 @@
+import pytest
+from sqlalchemy import select, update
+
+from sayso._domain.errors import LeaseLost
+from sayso._store import leases, notes, tables
+from tests.support.waiting import eventually, in_background
+
+
+@pytest.fixture
+def make_keeper(make_store, monkeypatch):
+    """Leases last an hour, so that one is renewed or runs out only when the test says so."""
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 3600)
+    made = []
+
+    def make():
+        made.append(leases.Keeper(make_store()))
+        return made[-1]
+
+    yield make
+    for keeper in made:
+        keeper.close()
+
+
+def run_out(store):
+    store.write(lambda tx: tx.execute(update(tables.leases).values(expires_at=tx.real_now - 1)))
+
+
+def test_of_many_contenders_one_gets_it(make_keeper):
+    keepers = [make_keeper(), make_keeper()]
+    contenders = [keeper.lease("job") for keeper in keepers * 4]
+    won = [attempt.result(30) for attempt in [in_background(c.acquire) for c in contenders]]
+    assert won.count(True) == 1
+    assert [contender.held for contender in contenders] == won
+    assert keepers[0].lease("another job").acquire()
+
+
+def test_releasing_frees_it_and_wakes_those_who_wait(make_keeper):
+    keeper = make_keeper()
+    first, second = make_keeper().lease("job"), keeper.lease("job")
+    assert first.acquire()
+    assert not second.acquire()
+    second.release()
+    assert not second.acquire()
+    bell = keeper.store.wakeups.subscribe("job")
+    first.release()
+    eventually(bell._rung.is_set)
+    assert not first.held
+    assert second.acquire()
+
+
+def test_a_holder_that_was_taken_over_can_neither_write_nor_renew_nor_release(make_keeper):
+    keeper = make_keeper()
+    old, new, store = keeper.lease("job"), make_keeper().lease("job"), keeper.store
+
+    def write_as(lease, value):
+        store.write(lambda tx: (notes.put(tx, "work", value), lease.fence(tx)))
+
+    assert old.acquire()
+    run_out(store)
+    assert new.acquire()
+    write_as(new, "new")
+    with pytest.raises(LeaseLost):
+        write_as(old, "old")
+    assert store.read(lambda tx: notes.get(tx, "work")) == "new"
+    keeper._renew(dict(keeper.held))
+    assert not old.held
+    old.release()
+    assert store.read(lambda tx: leases.is_taken(tx, "job"))
+
+
+def test_it_is_renewed_in_the_background(make_keeper, monkeypatch):
+    def expiry():
+        return keeper.store.read(lambda tx: tx.execute(select(tables.leases.c.expires_at)).scalar())
+
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.2)
+    keeper = make_keeper()
+    assert keeper.lease("job").acquire()
+    first = expiry()
+    eventually(lambda: expiry() > first)
+
+
+def test_one_that_is_not_renewed_runs_out(make_keeper, monkeypatch):
+    dead, successor = make_keeper(), make_keeper().lease("job")
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.1)
+    dead.close()
+    assert (lease := dead.lease("job")).acquire()
+    eventually(successor.acquire)
+    assert not lease.held
+
+
+def test_a_tests_clock_ends_no_lease(make_keeper, clock):
+    assert make_keeper().lease("job").acquire()
+    clock.advance(86400)
+    assert not make_keeper().lease("job").acquire()
+
+
+def test_a_pause_keeps_everyone_out_until_it_ends(make_keeper):
+    keeper = make_keeper()
+    lease = keeper.lease("job")
+    assert lease.acquire()
+    lease.release(pause=3600)
+    assert not lease.acquire()
+    run_out(keeper.store)
+    assert lease.acquire()

@@ -1,0 +1,126 @@
+"""Commits, and the wake-ups that follow them."""
+
+import asyncio
+import threading
+
+import pytest
+from sqlalchemy import text
+
+from sayso import StorageError
+from sayso._store import notes
+from tests.core.support import finished
+from tests.support.waiting import eventually, in_background, pending
+
+
+def rang(subscription):
+    return subscription._rung.is_set()
+
+
+def listening(reader, writer):
+    """PostgreSQL's listener rings everyone when it connects, which has to be over first."""
+    with reader.wakeups.subscribe("probe") as bell:
+        for _ in range(2):
+            writer.write(lambda tx: tx.wake("probe"))
+            eventually(lambda: rang(bell))
+            bell.wait(0)
+
+
+def test_a_failure_undoes_its_own_work_and_nobody_elses(store):
+    def work(number):
+        def attempt(tx):
+            notes.put(tx, f"note {number}", number)
+            if number % 2:
+                raise ValueError(number)
+
+        return attempt
+
+    writes = [in_background(store.write, work(number)) for number in range(24)]
+    assert [type(write.exception(30)) for write in writes] == [type(None), ValueError] * 12
+    stored = store.read(lambda tx: [notes.get(tx, f"note {number}") for number in range(24)])
+    assert stored == [None if number % 2 else number for number in range(24)]
+
+
+def test_a_database_error_quotes_no_values(store):
+    with pytest.raises(StorageError, match="nowhere") as caught:
+        store.write(lambda tx: tx.execute(text("SELECT :a FROM nowhere"), {"a": "hunter2"}))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_closed_store_refuses_writes(store):
+    store.close()
+    with pytest.raises(StorageError, match="closed"):
+        store.write(lambda tx: notes.put(tx, "late", 1))
+
+
+def test_a_commit_wakes_only_its_topics_and_a_rollback_nobody(make_store):
+    reader, writer = make_store(), make_store()
+    listening(reader, writer)
+    wanted, other, undone = map(reader.wakeups.subscribe, ("wanted", "other", "undone"))
+
+    def fail(tx):
+        tx.wake("undone")
+        raise ValueError
+
+    with pytest.raises(ValueError):
+        writer.write(fail)
+    writer.write(lambda tx: (notes.put(tx, "news", 1), tx.wake("wanted")))
+    eventually(lambda: rang(wanted))
+    assert reader.read(lambda tx: notes.get(tx, "news")) == 1
+    assert not rang(other)
+    assert not rang(undone)
+
+
+def test_one_commit_can_wake_a_thousand_topics(make_store):
+    reader, writer = make_store(), make_store()
+    listening(reader, writer)
+    names = [f"thread:{number:064}" for number in range(1000)]
+    bells = [reader.wakeups.subscribe(name) for name in names]
+    writer.write(lambda tx: tx.wake(*names))
+    assert eventually(lambda: all(map(rang, bells)))
+
+
+def test_a_ring_before_the_wait_is_not_lost(store):
+    async def wait_twice(bell):
+        bell.ring()
+        await bell.await_ring(3600)
+        asyncio.get_running_loop().call_soon(threading.Thread(target=bell.ring).start)
+        await bell.await_ring(3600)
+        return "woken"
+
+    with store.wakeups.subscribe("topic") as bell:
+        assert in_background(asyncio.run, wait_twice(bell)).result(30) == "woken"
+    assert "topic" not in store.wakeups._subscribers
+
+
+def test_an_answer_wakes_another_process_without_its_safety_poll(human, python, database_url):
+    process = python(f"""
+        from sayso._store.wakeups import Subscription
+        wait = Subscription.wait
+
+        def until_rung(self, timeout):
+            if self.topics[0].startswith("request:"):
+                print("waiting")
+            wait(self, 3600)
+
+        Subscription.wait = until_rung
+        print(Sayso(database_url={database_url!r}).ask("Deploy?").status)
+    """)
+    assert process.stdout.readline() == "waiting\n"
+    human.decide(pending(human)[0].id, "approve", by="operator")
+    assert finished(process).endswith("approved\n")
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_wait_outlasts_a_restart_of_postgresql(human, make_human, postgres, caplog):
+    asking = in_background(human.ask, "Deploy?")
+    [request] = pending(human)
+    postgres.stop()
+    try:
+        with pytest.raises(StorageError, match="PostgreSQL"):
+            human.get(request.id)
+        human._core.engine().store.wakeups.wake_all()
+        eventually(lambda: "Still waiting" in caplog.text)
+    finally:
+        postgres.start()
+    make_human().decide(request.id, "approve", by="operator")
+    assert asking.result(30).approved
