@@ -1,0 +1,84 @@
+"""`people`, `connect` and `serve`."""
+
+import signal
+
+import pytest
+
+from tests.cli.support import finished, one_database, read_until
+
+
+def test_people_are_added_to_and_removed(sayso):
+    assert "No people yet" in sayso("people").out
+    sayso("people", "add", "ana", "--name", "Ana Ruiz", "--group", "leads, ops")
+    sayso("people", "add", " ANA", "--email", " Ana@Example.com", "--telegram-id", "42")
+    assert sayso("people", "--json").json == [
+        {
+            "id": "ana",
+            "name": "Ana Ruiz",
+            "groups": ["leads", "ops"],
+            "addresses": {"email": "ana@example.com", "telegram": "42"},
+        }
+    ]
+    sayso("people", "remove", "ana", "--group", "ops")
+    assert "Ana Ruiz  leads   email ana@example.com, telegram 42" in sayso("people", "list").out
+    sayso("people", "remove", "ana")
+    assert sayso("people", "list", "--json").json == []
+
+
+@one_database
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["add", "operator"], "reserved"),
+        (["add", "a\x1bb"], "printable"),
+        (["add", "kim", "--email", "kim"], "not an email address"),
+        (["add", "kim", "--telegram-id", "@kim"], "not a Telegram user id"),
+        (["add", "kim", "--telegram-id", "42"], "ana"),
+        (["add", "kim", "--group", " "], "--group is empty"),
+        (["remove", "kim"], "kim"),
+        (["remove", "ana", "--group", ""], "group"),
+        (["--json", "remove", "ana"], "cannot come before"),
+    ],
+)
+def test_a_mistake_changes_nobody(sayso, refused, words, message):
+    before = sayso("people", "add", "ana", "--telegram-id", "42", "--json").json
+    assert message in refused("people", *words)
+    assert sayso("people", "--json").json == [before]
+
+
+@one_database
+def test_connect_needs_a_working_bot(refused, environment, tg):
+    assert "SAYSO_TELEGRAM_TOKEN" in refused("connect", "kim")
+    environment(tg.env() | {"SAYSO_TELEGRAM_TOKEN": "1:wrong-secret"})
+    message = refused("connect", "kim")
+    assert "token" in message
+    assert "wrong-secret" not in message
+
+
+@one_database
+def test_connect_prints_the_link_and_its_code(sayso, environment, tg):
+    environment(tg.env())
+    printed = sayso("connect", "kim").out
+    assert f"https://t.me/{tg.username}?start=" in printed
+    assert printed.count("█") > 100
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_serve_delivers_and_listens_for_others(spawn, sayso, environment, human, tg, number):
+    environment(tg.env())
+    server = spawn("serve")
+    assert "Telegram" in read_until(server.stdout, "Ctrl-C stops it")
+    kim = tg.user("Kim", started=False)
+    kim.open_link(sayso("connect", "kim", "--json").json["telegram_url"])
+    kim.chat.wait_for("Connected as kim")
+    request = human.submit("Deploy?", to="kim")
+    kim.tap(kim.chat.wait_for("Deploy?"), "Approve")
+    assert human.wait(request.id, 20).by == ("kim",)
+    server.send_signal(number)
+    assert finished(server)[1] == ""
+
+
+@one_database
+def test_serve_stops_at_once_on_a_wrong_chat(refused, environment, tg):
+    environment(tg.env() | {"SAYSO_TELEGRAM_CHAT_ID": "999"})
+    assert "cannot write to chat 999" in refused("serve")
