@@ -63,6 +63,7 @@ def test_an_ending_elsewhere_shows_on_the_card(human, ana, clock, ending):
         (" no. ", "rejected", None),
         ("No, too expensive", "rejected", "too expensive"),
         ("/reject not today", "rejected", "not today"),
+        ("/Reject - not today", "rejected", "not today"),
     ],
 )
 def test_a_reply_answers_a_confirm(human, ana, words, status, comment):
@@ -157,6 +158,54 @@ def test_where_words_are_the_answer_only_the_command_rejects(human, ana):
     assert human.wait(second.id, 10).comment == "because it is private"
 
 
+@one_database
+def test_a_punctuated_command_is_never_taken_for_the_answer(human, ana):
+    replies = {
+        "/reject, too dear": ("rejected", "too dear"),
+        "/reject:too dear": ("rejected", "too dear"),
+        "/reject.": ("rejected", None),
+        "/reject/old.txt": ("answered", None),
+        "/help.txt": ("answered", None),
+        "/tmp": ("answered", None),
+    }
+    for number, (words, expected) in enumerate(replies.items()):
+        request = human.submit(f"Path {number}?", schema=str)
+        ana.reply(ana.chat.wait_for(request.question), words)
+        decision = human.wait(request.id, 10)
+        assert (decision.status, decision.comment) == expected, words
+
+
+@one_database
+@pytest.mark.parametrize(
+    ("options", "rejects"),
+    [
+        ({"options": ["basic", "pro"]}, True),
+        ({"schema": int}, True),
+        ({"schema": bool}, False),
+        ({"options": ["Yes", "No, thanks"]}, False),
+    ],
+)
+def test_no_because_rejects_unless_it_could_be_the_answer(human, ana, options, rejects):
+    request = human.submit("Well?", **options)
+    card = ana.chat.wait_for("“no, because" if rejects else "“/reject because")
+    answer(ana, card, "No, too dear")
+    assert human.get(request.id).status == ("rejected" if rejects else "pending")
+
+
+@one_database
+def test_help_and_cancel_typed_under_a_prompt_are_not_its_answer(human, ana):
+    request = human.submit("Name?", schema=str)
+    card = ana.chat.wait_for("Name?")
+    assert "nothing to discard" in answer(ana, card, "/cancel").text
+    prompt = press(ana, card, "Respond")
+    assert prompt.text == "Name?\nReply with text."
+    assert "/pending" in answer(ana, prompt, "/help").text
+    for words in ("/cancel", "Rex"):
+        assert "Discarded" in answer(ana, prompt, words).text
+    ana.reply(press(ana, card, "Respond"), "Tom")
+    assert human.wait(request.id, 10).value == "Tom"
+
+
 def test_a_stranger_changes_nothing(human, ana, eve):
     request = human.submit("Refund?", editable=True, **REFUND)
     card = ana.chat.wait_for("Refund?")
@@ -194,13 +243,16 @@ def test_a_tap_counts_when_its_message_is_inaccessible(human, ana):
 
 
 @one_database
-def test_a_tap_from_another_database_is_logged_loudly(human, ana, bot, tmp_path, caplog):
+@pytest.mark.parametrize("how", ["tap", "reply"])
+def test_an_answer_for_another_database_is_logged_loudly(human, ana, bot, tmp_path, caplog, how):
     request = human.submit("Deploy?")
     delivered(human, request)
     human.close()
     with Sayso(database_url=f"sqlite:///{tmp_path}/other.db", channels=[bot(ana)]) as other:
         assert other.list() == []
-        assert "Nothing was recorded" in ana.tap(ana.chat.wait_for("Deploy?"), "Approve").answer()
+        card = ana.chat.wait_for("Deploy?")
+        told = ana.tap(card, "Approve").answer() if how == "tap" else answer(ana, card, "yes").text
+        assert "Nothing was recorded" in told
     record = logged(caplog, "NOT RECORDED")
     assert record.levelno == logging.ERROR
     assert request.id in record.getMessage()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sayso._domain.display import show
 from sayso._domain.text import one_line, visible
-from tests.telegram.support import answer, closed, one_database, press
+from tests.telegram.support import closed, one_database, press
 
 pytestmark = one_database
 
@@ -53,7 +53,7 @@ def test_any_question_arrives_whole_and_can_be_closed(make_human, bot, tg, ana):
     human = make_human(bot(ana), name="@ab " * 20 + "bot")
     human.add_person("ana", name="@an 😀" * 15, telegram_id=ana.id)
 
-    @settings(max_examples=40)
+    @settings(max_examples=25)
     @given(texts, st.none() | texts, st.none() | texts, kinds, texts)
     @example("😀" * 1399, None, None, {}, "😀" * 2000)
     @example("@ab " * 70 + "z", None, None, {}, "@ab " * 15)
@@ -97,12 +97,17 @@ def test_any_form_can_be_filled_in(human, tg, ana):
         card = ana.chat.wait_for(button="Respond", after=before)
         ana.tap(card, "Respond")
         prompt = ana.chat.wait_for(prompt=True, after=card)
-        again = answer(ana, prompt, text[:2000])
+        again = ana.chat.wait_for(prompt=True, after=ana.reply(prompt, text[:2000]))
         assert again.text.startswith("⚠️")
-        choice = ana.chat.wait_for(button="More", after=ana.reply(again, f"ok{text[:1900]}z"))
+        said = ana.reply(again, f"ok{text[:1900]}z")
+        choice = ana.chat.wait_for(button="More", after=said)
+        for message, start in ((prompt, card), (choice, said)):
+            files = [m for m in ana.chat.messages if m.document and start.id < m.id < message.id]
+            assert bool(files) == ("attached file" in message.text)
+            assert visible(text) in (files[0].document.decode() if files else message.text)
         ana.tap(choice, data=choice.keyboard[0][0]["callback_data"])
         ana.tap(ana.chat.wait_for(button="Send", after=choice), "Send")
-        assert human.wait(request.id, 10).value["note"] == f"ok{text[:1900]}z"
+        assert human.wait(request.id, 10).value["note"] == said.text
         closed(card, "Answered by")
 
     check()

@@ -43,7 +43,7 @@ def test_a_review_reads_from_top_to_bottom(human, ana):
         "Ticket: https://example.com/t/9",
         "",
         "Asked by agent · expires in 7 days, WHEN",
-        "To reject with a reason, reply “no, because …”",
+        "To reject with a reason, reply to this with “no, because …”",
     ]
     assert card.buttons == ["✅ Approve", "✏️ Edit", "💬 Respond", "🚫 Reject"]
     assert card.preview_url is None

@@ -65,9 +65,11 @@ def test_only_the_newest_draft_can_be_approved(human, ana):
 def test_a_discarded_edit_leaves_no_trace(human, ana):
     request = human.submit("Refund?", editable=["amount"], **REFUND)
     card = ana.chat.wait_for("Refund?")
-    panel = answer(ana, press(ana, card, "Edit"), "40")
+    prompt = press(ana, card, "Edit")
+    panel = answer(ana, prompt, "40")
     ana.tap(panel, "Discard")
     closed(panel, "Discarded")
+    assert "Discarded" in answer(ana, prompt, "50").text
     ana.tap(card, "Approve")
     decision = human.wait(request.id, 10)
     assert (decision.args, decision.edited) == (REFUND["args"], False)

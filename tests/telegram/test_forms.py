@@ -75,3 +75,21 @@ def test_a_half_filled_form_survives_a_restart(human, make_human, bot, ana):
     ana.tap(answer(ana, note, "Window seat"), "Send")
     booking = restarted.wait(request.id, 10, schema=Booking).value
     assert booking == Booking(guests=4, day=date(2026, 12, 25), table="inside", note="Window seat")
+
+
+@one_database
+def test_a_skipped_field_shows_what_it_stands_for(human, ana):
+    class Order(BaseModel):
+        speed: Literal["slow", "fast"] = "fast"
+        copies: int = 2
+        note: str | None = None
+
+    request = human.submit("Print?", schema=Order)
+    speed = press(ana, ana.chat.wait_for("Print?"), "Respond")
+    copies = press(ana, speed, "Keep the default")
+    assert "Default: 2\nReply with a whole number. Send “-” to keep the default." in copies.text
+    panel = answer(ana, answer(ana, copies, "-"), "-")
+    assert "Speed: fast (default)\nCopies: 2 (default)\nNote: (none)" in panel.text
+    closed(speed, "Speed: fast (default)")
+    ana.tap(panel, "Send")
+    assert human.wait(request.id, 10).value == Order()

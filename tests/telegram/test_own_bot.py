@@ -87,6 +87,12 @@ def test_an_update_as_a_bot_library_dumps_it_is_understood(human, channel, tg, a
     assert human.wait(request.id, 10).approved
 
 
+@one_database
+def test_an_update_that_is_not_a_dict_is_refused(human, channel):
+    with pytest.raises(ConfigurationError, match="as a dict, not a str"):
+        channel.handle_update('{"update_id": 1}')
+
+
 def test_handing_over_needs_a_client(channel):
     with pytest.raises(ConfigurationError, match="channels="):
         channel.handle_update({"update_id": 1})

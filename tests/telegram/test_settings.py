@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from sayso import ConfigurationError, Telegram
 from tests.support.postgres import free_port
 from tests.support.waiting import eventually
-from tests.telegram.support import closed, dump, logged, one_database
+from tests.telegram.support import closed, delivered, dump, logged, one_database
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,10 @@ from tests.telegram.support import closed, dump, logged, one_database
         ({"chat_id": 5, "approvers": "6"}, "for a group"),
         ({"topic_id": 3}, "for a group"),
         ({"poll_timeout": 51}, "0 to 50"),
+        ({"poll_timeout": "30"}, "0 to 50"),
+        ({"chat_id": -5, "approvers": "my-secret"}, "not a Telegram user id"),
+        ({"chat_id": "my-secret"}, "must be a number"),
+        ({"chat_id": 123456}, "bot's own id"),
         ({"api_url": "localhost:8081"}, "http"),
     ],
 )
@@ -54,6 +58,39 @@ def test_a_topic_in_a_group_without_topics_is_reported_at_once(make_human, bot, 
     human = make_human(bot(tg.group("Ops", [ana]), approvers="*", topic_id=7))
     with pytest.raises(ConfigurationError, match="has no topics"):
         human.ask("Deploy?", timeout=10)
+
+
+@one_database
+def test_a_topic_that_does_not_exist_is_named_as_the_cause(make_human, bot, tg, ana, caplog):
+    human = make_human(bot(tg.group("Ops", [ana], forum=True), approvers="*", topic_id=99))
+    [failure] = delivered(human, human.submit("Deploy?"), "failed")
+    assert "SAYSO_TELEGRAM_TOPIC_ID" in failure.error
+    assert logged(caplog, "SAYSO_TELEGRAM_TOPIC_ID").levelno == logging.WARNING
+
+
+@one_database
+def test_a_broadcast_channel_is_refused(make_human, tg):
+    result = {"username": "a_bot", "type": "channel"}  # serves for getMe and for getChat
+    api = httpx2.MockTransport(lambda _: httpx2.Response(200, json={"ok": True, "result": result}))
+    channel = Telegram(tg.token, -5, approvers="*", poll=False, api_url=tg.url, transport=api)
+    with pytest.raises(ConfigurationError, match="is a channel"):
+        make_human(channel).submit("Deploy?")
+
+
+@one_database
+@pytest.mark.parametrize("ending", ["/", "/bot", "/bot{token}/"])
+def test_settings_work_as_people_paste_them(make_human, tg, ana, ben, ending):
+    group = tg.group("Ops", [ana, ben])
+    channel = Telegram(
+        f" {tg.token}\n",
+        f" −{-group.id} ",
+        approvers=f"{ana.id}, {ben.id},",
+        api_url=tg.url + ending.format(token=tg.token),
+    )
+    human = make_human(channel)
+    request = human.submit("Deploy?")
+    ben.tap(group.wait_for("Deploy?"), "Approve")
+    assert human.wait(request.id, 10).approved
 
 
 def test_the_token_is_in_no_log_repr_or_row(make_human, tg, ana, caplog, database_url):

@@ -53,7 +53,7 @@ def test_reminders_go_to_those_who_have_not_approved(team, ana, ben, clock):
     first = ben.chat.wait_for("⏰ Reminder", button="Approve")
     clock.advance(601)
     second = ben.chat.wait_for("⏰ Reminder", after=first)
-    closed(first, "later message")
+    closed(first, "earlier reminder")
 
     ben.tap(second, "Approve")
     for card in (hers, second, ben.chat.messages[0]):

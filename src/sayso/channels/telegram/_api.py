@@ -49,7 +49,9 @@ def _redact(record: logging.LogRecord) -> bool:
 
 class BotApi:
     def __init__(self, token: str, url: str, transport: "httpx2.BaseTransport | None") -> None:
-        self._base = f"{url.rstrip('/')}/bot{token}/"
+        # Some bot libraries take the address with "/bot" on the end, so people bring it that way.
+        root = url.rstrip("/").removesuffix(token)
+        self._base = f"{re.sub('(?<!/)/bot$', '', root)}/bot{token}/"
         self._transport = transport
         self._clients: dict[int, httpx2.Client] = {}  # by process: a fork must not share sockets
         self._lock = threading.Lock()

@@ -12,13 +12,20 @@ from sayso._domain.request import Request
 from sayso._domain.text import one_line, shorten, visible
 from sayso.channels._protocol import View
 from sayso.channels.telegram import _html as html
-from sayso.channels.telegram._keyboards import Keyboard, Rows, long_options, tappable_field
+from sayso.channels.telegram._keyboards import (
+    Keyboard,
+    Rows,
+    has_default,
+    long_options,
+    tappable_field,
+)
 from sayso.channels.telegram._steps import Step
 
 # Telegram takes 4,096 characters and 100 entities. The rest is kept for the outcome, so that
 # a question which fitted when it was asked still fits once it is decided.
 _BODY_LENGTH, _BODY_ENTITIES = 2800, 70
 _OUTCOME_LENGTH, _OUTCOME_ENTITIES = 800, 20
+_PROMPT_LENGTH = 3250  # leaves room for the problem, the mention and the subject
 _ATTACHED = "📎 <b>This is too long to show here. Read all of it in the attached file first.</b>"
 _SHORTENED = "<i>Shortened to fit.</i>"
 
@@ -59,6 +66,8 @@ def closed_reason(view: View) -> str:
         return "You are no longer asked about this here."
     if view.superseded:
         return "✏️ This was edited. The new version is in a later message."
+    if view.copy.role == "reminder":
+        return "⏰ This was an earlier reminder."
     return "Continued in a later message."
 
 
@@ -123,16 +132,32 @@ def _hints(request: Request) -> list[str]:
         elif not wanted[0].choices:
             hints.append(f"Reply to this message with {typed.hint(wanted[0])}.{_skip(wanted[0])}")
     if "reject" in request.allow:
-        # Where words can be the answer, "no" might be one.
-        words = "no, because …" if request.kind in ("confirm", "review") else "/reject because …"
-        hints.append(f"To reject with a reason, reply “{words}”")
+        words = "no, because …" if no_means_reject(request) else "/reject because …"
+        hints.append(f"To reject with a reason, reply to this with “{words}”")
     return hints
+
+
+def no_means_reject(request: Request) -> bool:
+    """Whether "no, because …" in reply to the card could not be meant as the answer itself."""
+    wanted = fields.answer_fields(request)
+    if request.kind in ("confirm", "review") or len(wanted) > 1:
+        return True
+    options = map(display.show, wanted[0].choices)
+    return wanted[0].kind not in ("text", "any") and not any(
+        typed.yes_or_no(option) is False or typed.rejection_reason(option) for option in options
+    )
+
+
+def skipped_value(field: Field) -> str:
+    return f"{display.show(field.current)} (default)" if has_default(field) else display.show(None)
 
 
 def _skip(field: Field) -> str:
     if not field.required:
-        return f" Send {typed.BLANK} to skip it."
-    return f" Send {typed.BLANK} to leave it empty." if field.nullable else ""
+        return (
+            f" Send “{typed.BLANK}” to {'keep the default' if has_default(field) else 'skip it'}."
+        )
+    return f" Send “{typed.BLANK}” to leave it empty." if field.nullable else ""
 
 
 def _body(request: Request, values: list[Line], extra: Sequence[str] = ()) -> tuple[str, bool]:
@@ -173,7 +198,12 @@ def _fitting(lines: list[str], length: int, entities: int) -> list[str]:
 def _panel(view: View, step: Step, keyboard: Keyboard) -> Card:
     request, value = view.request, step.value(view.request)
     if step.purpose == "respond":
-        values, last = display.lines(value, request.schema), "Nothing is sent until you tap Send."
+        values = display.lines(value, request.schema) + [
+            Line(one_line(field.label), skipped_value(field))
+            for field in step.fields(request)
+            if field.name not in step.draft
+        ]
+        last = "Nothing is sent until you tap Send."
         whole = "\n\n".join(
             [display.plain_text(request), "\n".join(map(display.plain_line, values))]
         )
@@ -194,23 +224,24 @@ def _panel(view: View, step: Step, keyboard: Keyboard) -> Card:
 
 
 def _prompt(view: View, step: Step, keyboard: Keyboard) -> Card:
-    wanted = step.fields(view.request)
+    request, wanted = view.request, step.fields(view.request)
     field = wanted[step.field]
     in_form = step.purpose == "respond" and len(wanted) > 1 and not step.from_panel
     count = f" ({step.field + 1} of {len(wanted)})" if in_form else ""
-    lines = [
-        f"⚠️ {html.brief(step.problem, 400)}\n" if step.problem else "",
-        f"{_addressed(view, step)}<b>{html.brief(one_line(field.label), 100)}</b>{count}",
-        html.brief(field.description or "", 300),
-        _present_value(view.request, step, field),
-    ]
-    attachment = None
+    # A lone value has no name but "Answer", so the question itself is repeated.
+    label = one_line(field.label) if field.path else shorten(one_line(request.question), 300)
+    about = [visible(field.description)] if field.description else []
+    options, present = long_options(field), _present_value(request, step, field)
+
+    def drawn(name: str, description: list[str]) -> list[str]:
+        return [f"<b>{name}</b>{count}", *description, present, *map(html.inert, options)]
+
+    lines, attachment = drawn(html.inert(label), list(map(html.inert, about))), None
+    if _fitting(lines, _PROMPT_LENGTH, _BODY_ENTITIES) != lines:
+        lines = drawn(html.brief(label, 100), [html.brief(text, 300) for text in about])
+        lines = [*_fitting(lines, _PROMPT_LENGTH, _BODY_ENTITIES), _ATTACHED]
+        attachment = _joined([label, *about, "\n".join(options)])
     if field.choices:
-        options = [html.inert(line) for line in long_options(field)]
-        lines += (shown := _fitting(options, 2000, 50))
-        if shown != options:
-            lines.append(_ATTACHED)
-            attachment = "\n".join(long_options(field))
         markup = _inline(keyboard.for_prompt(field))
     else:
         lines.append(f"Reply with {typed.hint(field)}.{_skip(field)}")
@@ -219,15 +250,19 @@ def _prompt(view: View, step: Step, keyboard: Keyboard) -> Card:
             "input_field_placeholder": typed.hint(field),
             "selective": _is_shared(view),
         }
-    about = f"<i>For: {subject(view.request)}</i>"
-    return Card(_joined(["\n".join(filter(None, lines)), about]), markup, attachment)
+    blocks = [
+        f"⚠️ {html.brief(step.problem, 350)}" if step.problem else "",
+        _addressed(view, step) + "\n".join(filter(None, lines)),
+        f"<i>For: {subject(request)}</i>" if field.path or request.title else "",
+    ]
+    return Card(_joined(blocks), markup, attachment)
 
 
 def _present_value(request: Request, step: Step, field: Field) -> str:
     """As code, which a tap copies: a long text is then changed rather than typed again."""
     now = paths.get(step.value(request), field.path) if field.path else paths.MISSING
     label, value = ("Default", field.current) if now is paths.MISSING else ("Now", now)
-    if value is paths.MISSING or (label == "Default" and (field.required or value is None)):
+    if value is paths.MISSING or (label == "Default" and not has_default(field)):
         return ""
     return f"{label}: {html.code(display.show(value), 500 if field.choices else 2800)}"
 

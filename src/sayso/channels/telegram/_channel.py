@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import SecretStr
 
 from sayso._domain.errors import ConfigurationError
-from sayso._domain.people import ANYONE, Room, check_address
+from sayso._domain.people import ANYONE, Room
 from sayso._domain.question import is_web_address
 from sayso.channels._protocol import Channel, Desk, Host, View
 from sayso.channels.telegram import _chats as chats
@@ -66,11 +66,16 @@ class Telegram(Channel):
             )
         if not is_web_address(api_url):
             raise ConfigurationError("SAYSO_TELEGRAM_API_URL must be an http(s) address.")
-        if not 0 <= poll_timeout <= 50:
+        if not isinstance(poll_timeout, int | float) or not 0 <= poll_timeout <= 50:
             raise ConfigurationError("poll_timeout must be from 0 to 50 seconds.")
         self._bot_id = int(secret.partition(":")[0])
         self._api = BotApi(secret, api_url, transport)
         self._configured_room = _room(chat_id, approvers, topic_id)
+        if self._room is not None and str(self._bot_id) in self._room.accounts:
+            raise ConfigurationError(
+                f"{self._bot_id} is the bot's own id, but the settings need a person's. "
+                "Send /start to the bot, and it tells you yours."
+            )
         self._polls = poll
         self._poll_timeout = int(poll_timeout)
         self._username: str | None = None
@@ -86,13 +91,17 @@ class Telegram(Channel):
         """
         if self._start is None:
             raise ConfigurationError("Pass this Telegram to Sayso(channels=[...]) first.")
+        if not isinstance(update, Mapping):
+            raise ConfigurationError(
+                f"handle_update takes the update's JSON as a dict, not a {type(update).__name__}."
+            )
         host, parsed = self._start(), poller.parse(update)
         if parsed is None:
             return False
-        message, tap = parsed.message, parsed.callback_query
+        message = parsed.message
         name, _, rest = (message and message.command) or ("", "", "")
         is_ours = bool(
-            (tap and tap.callback)
+            parsed.button(self._bot_id)
             or (name == "pending" or (name == "start" and rest.startswith(INVITE_PREFIX)))
             or self._find(parsed, host)
         )
@@ -163,6 +172,11 @@ class Telegram(Channel):
             else:
                 raise
         else:
+            if chat.get("type") == "channel":
+                raise ConfigurationError(
+                    f"Chat {chat_id} is a channel, where nobody can reply to the bot. Use a group "
+                    "or a private chat."
+                )
             if chats.topic_of(room) and not chat.get("is_forum"):
                 raise ConfigurationError(
                     f"Chat {chat_id} has no topics. Turn them on in the group's settings, or "
@@ -209,7 +223,7 @@ class Telegram(Channel):
         def look(desk: Desk) -> tuple[View | None, bool]:
             here = (
                 chats.addresses(desk, message.chat.id, message.topic)
-                if message and message.replied_to
+                if message and update.replied_to(self._bot_id)
                 else []
             )
             may_come = any(map(desk.is_sending, here))
@@ -257,6 +271,16 @@ def _number(value: int | str, setting: str) -> int:
     return int(text)
 
 
+def _account(text: str) -> str:
+    # What was given is not quoted: it could be the token, in the wrong place.
+    if text != ANYONE and not re.fullmatch(r"[1-9][0-9]{0,18}", text):
+        raise ConfigurationError(
+            "SAYSO_TELEGRAM_APPROVERS holds something that is not a Telegram user id. Each person "
+            "can send /start to the bot to see theirs."
+        )
+    return text
+
+
 def _room(
     chat_id: int | str | None,
     approvers: int | str | Sequence[int | str] | None,
@@ -264,11 +288,7 @@ def _room(
 ) -> Room | None:
     if isinstance(approvers, int | str):
         approvers = re.split(r"[,;\s]+", str(approvers))
-    accounts = tuple(
-        ANYONE if one == ANYONE else check_address("telegram", str(one))
-        for one in approvers or ()
-        if one != ""
-    )
+    accounts = tuple(_account(str(one).strip()) for one in approvers or () if str(one).strip())
     chat = None if chat_id is None else _number(chat_id, "SAYSO_TELEGRAM_CHAT_ID")
     if chat is None or chat > 0:
         if topic_id is not None or set(accounts) - {str(chat)}:

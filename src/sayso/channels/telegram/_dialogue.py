@@ -11,11 +11,12 @@ from sayso._domain.fields import Field
 from sayso._domain.text import one_line, shorten
 from sayso.channels._protocol import Desk, Sender, View
 from sayso.channels.telegram._callbacks import Callback
-from sayso.channels.telegram._cards import closed_reason
+from sayso.channels.telegram._cards import closed_reason, no_means_reject, skipped_value
 from sayso.channels.telegram._keyboards import tappable_field
 from sayso.channels.telegram._steps import Step
 
 _NO_SUCH_BUTTON = "That button does not belong to this message."
+_DISCARDED = "↩️ Discarded. The request is still open."
 
 
 class Dialogue:
@@ -55,15 +56,21 @@ class Dialogue:
             if verdict is None:
                 raise InvalidAnswer(f"Nothing was recorded. {self._advice()}")
             return self._approve_as_shown() if verdict else self.reject(reason)
-        wanted = fields.answer_fields(self._request)
-        if len(wanted) > 1:
-            if reason:
-                return self.reject(reason)
+        if reason and no_means_reject(self._request):
+            return self.reject(reason)
+        if len(fields.answer_fields(self._request)) > 1:
             raise InvalidAnswer("This is a form. Tap Respond to fill it in.")
         return self._take(self._new_step("respond"), text)
 
     def reject(self, reason: str | None) -> str:
         return self._decide(Answer(answer="reject", comment=reason))
+
+    def discard(self) -> str:
+        """Drop this person's unfinished answer. Its prompts take no more replies."""
+        steps = self._desk.steps(self._view, self._person)
+        for step in steps:
+            self._desk.retire(step, {"ending": _DISCARDED})
+        return _DISCARDED if steps else "There is nothing to discard. The request is still open."
 
     def _advice(self) -> str:
         moves = answers.moves(self._request)
@@ -90,10 +97,7 @@ class Dialogue:
     def _tap_panel(self, callback: Callback, step: Step) -> str:
         value = step.value(self._request)
         if callback.action == "discard":
-            self._desk.retire(
-                self._view.copy, {"ending": "↩️ Discarded. The request is still open."}
-            )
-            return "Discarded."
+            return self.discard()
         if callback.action == "field" and callback.index < len(step.fields(self._request)):
             return self._ask(replace(step, field=callback.index, from_panel=True))
         if (callback.action, step.purpose) == ("respond", "respond"):
@@ -129,7 +133,8 @@ class Dialogue:
             self._close_prompt(field, None)
             return self._ask(replace(step, problem=str(error)))
         value = paths.get(filled.value(self._request), field.path)
-        self._close_prompt(field, one_line(f"✔️ {field.label}: {display.show(value)}"))
+        shown = skipped_value(field) if value is paths.MISSING else display.show(value)
+        self._close_prompt(field, one_line(f"✔️ {field.label}: {shown}"))
         if step.purpose == "respond" and not step.from_panel and step.field + 1 < len(wanted):
             return self._ask(replace(filled, field=step.field + 1))
         return self._show_panel(filled)

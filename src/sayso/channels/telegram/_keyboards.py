@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sayso._domain import answers, display, fields
+from sayso._domain import answers, display, fields, paths
 from sayso._domain.fields import Field
 from sayso._domain.request import Request
 from sayso._domain.text import one_line, shorten
@@ -22,6 +22,11 @@ def tappable_field(request: Request) -> Field | None:
         return None
     wanted = fields.answer_fields(request)
     return wanted[0] if len(wanted) == 1 and wanted[0].choices else None
+
+
+def has_default(field: Field) -> bool:
+    """Whether skipping the field stands for a value, rather than for none."""
+    return not field.required and field.current is not None and field.current is not paths.MISSING
 
 
 def long_options(field: Field | None) -> list[str]:
@@ -45,7 +50,8 @@ class Keyboard:
 
     def for_prompt(self, field: Field) -> Rows:
         can_skip = not field.required or field.nullable
-        return self._options(field) + ([[self._button("Leave empty", "skip")]] if can_skip else [])
+        skip = self._button("Keep the default" if has_default(field) else "Leave empty", "skip")
+        return self._options(field) + ([[skip]] if can_skip else [])
 
     def for_panel(self, step: Step) -> Rows:
         labels = [f"✏️ {one_line(field.label)}" for field in step.fields(self.request)]

@@ -16,6 +16,7 @@ from sayso._domain.text import one_line, shorten
 from sayso.channels._protocol import Desk, Sender, View
 from sayso.channels.telegram import _chats as chats
 from sayso.channels.telegram import _html as html
+from sayso.channels.telegram._callbacks import Callback
 from sayso.channels.telegram._cards import closed_reason
 from sayso.channels.telegram._dialogue import Dialogue
 from sayso.channels.telegram._updates import Message, Tap, Update, User
@@ -24,7 +25,10 @@ log = logging.getLogger("sayso")
 
 INVITE_PREFIX = "sayso_"
 
-_HOW_TO = "Use a question's buttons, or reply to its message. /pending shows the open ones."
+_HOW_TO = (
+    "Use a question's buttons, or reply to its message (hold it, then choose Reply). "
+    "/pending shows the open ones."
+)
 _RESENT_AT_ONCE = 10
 _TOAST_LENGTH = 190
 _NOT_YOURS = "This is not yours to answer."
@@ -32,14 +36,21 @@ _NOT_YOURS = "This is not yours to answer."
 
 def find_view(desk: Desk, update: Update, bot_id: int) -> View | None:
     """The copy that the update answers: by its button's token, or by the message replied to."""
-    if update.callback_query is not None:
-        callback = update.callback_query.callback
-        view = desk.view(callback._copy) if callback else None
-        return view if view and callback and view.request.id == callback.request_id else None
-    target = update.message.replied_to if update.message else None
-    if target is None or target.sender is None or target.sender.id != bot_id:
-        return None
-    return desk.view_at(target.ref) or (desk.view(target.copy_id) if target.copy_id else None)
+    target, button = update.replied_to(bot_id), update.button(bot_id)
+    if target is not None and (view := desk.view_at(target.ref)):
+        return view
+    view = desk.view(button._copy) if button else None
+    return view if view and button and view.request.id == button.request_id else None
+
+
+def _report_unknown(button: Callback) -> str:
+    log.error(
+        "Request %s was answered on Telegram, but this database has no such request, so THE "
+        "ANSWER WAS NOT RECORDED. Unless the request was pruned, another Sayso database uses the "
+        "same bot: give each database a bot of its own.",
+        button.request_id,
+    )
+    return "Nothing was recorded: this request is unknown to the program that got your answer."
 
 
 @dataclass(frozen=True)
@@ -71,16 +82,7 @@ class Reception:
         if callback is None:
             words, refused = "", False
         elif view is None:
-            log.error(
-                "A Telegram button of request %s was tapped, but this database has no such "
-                "request, so THE ANSWER WAS NOT RECORDED. Unless the request was pruned, another "
-                "Sayso database uses the same bot: give each database a bot of its own.",
-                callback.request_id,
-            )
-            words, refused = (
-                "Nothing was recorded: this request is unknown to the program that got your tap.",
-                True,
-            )
+            words, refused = _report_unknown(callback), True
         else:
             self._adopt(view, tap.message)
             try:
@@ -110,17 +112,24 @@ class Reception:
                 )
         elif name == "pending":
             self._pending(message, user)
+        elif name == "help":  # under a prompt, whatever is typed goes out as a reply to it
+            if self._is_known(message, user):
+                self._say(message, _HOW_TO)
         elif view is not None:
             self._reply(view, message, user)
-        elif message.chat.type == "private" and self.desk.knows(self._sender(user), str(user.id)):
+        elif button := self.update.button(self.bot_id):
+            self._say(message, _report_unknown(button))
+        elif message.chat.type == "private" and self._is_known(message, user):
             lost = "I cannot tell which question that answers, so nothing was recorded. "
-            self._say(message, _HOW_TO if name == "help" else lost + _HOW_TO)
+            self._say(message, lost + _HOW_TO)
 
     def _reply(self, view: View, message: Message, user: User) -> None:
         def read(dialogue: Dialogue) -> str:
             if message.text is None:
                 raise InvalidAnswer("I can only take text as an answer.")
             name, _, reason = message.command or ("", "", "")
+            if name == "cancel":
+                return dialogue.discard()
             return dialogue.reject(reason) if name == "reject" else dialogue.reply(message.text)
 
         self._adopt(view, message.replied_to)
@@ -147,9 +156,10 @@ class Reception:
 
     def _adopt(self, view: View, message: Message | None) -> None:
         """A send that timed out may have arrived after all; this is the first we hear of it."""
-        if message is None or message.copy_id != view.copy.id or message.ref == view.copy.ref:
+        if message is None or message.button is None or message.button._copy != view.copy.id:
             return
-        if message.chat.id == chats.destination(self.desk, view.copy.address)["chat_id"]:
+        home = chats.destination(self.desk, view.copy.address)["chat_id"]
+        if message.ref != view.copy.ref and message.chat.id == home:
             self.desk.adopt(view.copy, message.ref)
 
     def _start(self, message: Message, user: User, payload: str) -> None:
@@ -159,7 +169,7 @@ class Reception:
         elif is_private:
             words = f"Your chat id is <code>{message.chat.id}</code>.\n" + (
                 "Questions for you arrive here. /pending shows the open ones."
-                if self.desk.knows(self._sender(user), str(user.id))
+                if self._is_known(message, user)
                 else "To get an agent's questions here, set it as SAYSO_TELEGRAM_CHAT_ID, or open "
                 "a connect link."
             )
@@ -183,10 +193,10 @@ class Reception:
         )
 
     def _pending(self, message: Message, user: User) -> None:
+        if not self._is_known(message, user):
+            return
         sender = self._sender(user)
         here = chats.addresses(self.desk, message.chat.id, message.topic)
-        if not any(self.desk.knows(sender, address) for address in here):
-            return
         count = sum(self.desk.resend(sender, address, _RESENT_AT_ONCE) for address in here)
         if count == 0:
             self._say(message, "Nothing is waiting for you.")
@@ -195,6 +205,10 @@ class Reception:
                 message,
                 f"That is {_RESENT_AT_ONCE} of {count}. Answer them, then send /pending again.",
             )
+
+    def _is_known(self, message: Message, user: User) -> bool:
+        here = chats.addresses(self.desk, message.chat.id, message.topic)
+        return any(self.desk.knows(self._sender(user), address) for address in here)
 
     def _sender(self, user: User) -> Sender:
         return Sender(str(user.id), user.name, self.in_room)

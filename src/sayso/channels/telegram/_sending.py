@@ -9,7 +9,12 @@ from sayso.channels.telegram._cards import Card, draw, subject
 from sayso.channels.telegram._steps import Step
 
 _GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
-_UNREACHABLE = ("chat not found", "can't initiate conversation")
+_START_FIRST = "They must send /start to the bot first, or add it to the group."
+_ADVICE = {
+    "chat not found": _START_FIRST,
+    "can't initiate conversation": _START_FIRST,
+    "thread not found": "Send /start in the topic, and set SAYSO_TELEGRAM_TOPIC_ID to the id given.",
+}
 
 
 def show(api: BotApi, host: Host, view: View) -> str | None:
@@ -20,9 +25,9 @@ def show(api: BotApi, host: Host, view: View) -> str | None:
         if (new := error.moved_to) is not None:
             host.transact(lambda desk: chats.note_move(desk, place["chat_id"], new))
             return _show_at(api, host, view, place | {"chat_id": new})
-        if any(words in error.description for words in _UNREACHABLE):
-            advice = "They must send /start to the bot first, or add it to the group."
-            raise SendFailed(f"{error}. {advice}", permanent=True) from None
+        for words, advice in _ADVICE.items():
+            if words in error.description:
+                raise SendFailed(f"{error}. {advice}", permanent=True) from None
         raise
 
 

@@ -9,6 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sayso._domain.text import one_line, shorten
 from sayso.channels.telegram._callbacks import Callback, parse_callback
 
+# People punctuate commands ("/reject, too dear"), while "/tmp/a" and "/a.txt" are just text.
+_COMMAND = re.compile(
+    r"/(\w+)(?:@(\w+))?(?:(?:\s*[,:;–—]|[.!…]+(?!\S)|\s+-\s|\s)\s*(.*))?", re.DOTALL
+)
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(defer_build=True)
@@ -81,16 +86,15 @@ class Message(_Part):
     @property
     def command(self) -> tuple[str, str, str] | None:
         """The command, the bot that it names if any, and the rest of the text."""
-        match = re.fullmatch(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", (self.text or "").strip(), re.DOTALL)
+        match = _COMMAND.fullmatch((self.text or "").strip())
         return None if match is None else (match[1].lower(), match[2] or "", match[3] or "")
 
     @property
-    def copy_id(self) -> str | None:
-        """The copy that this message shows, going by its buttons."""
+    def button(self) -> Callback | None:
+        """Its first button, which names the copy that this message shows."""
         match self.reply_markup:
             case _Markup(inline_keyboard=[[button, *_], *_]):
-                callback = parse_callback(button.callback_data)
-                return callback._copy if callback else None
+                return _of_a_copy(button.callback_data)
         return None
 
 
@@ -102,9 +106,7 @@ class Tap(_Part):
 
     @property
     def callback(self) -> Callback | None:
-        """Buttons drawn by the public `render` name no copy: they are the application's."""
-        callback = parse_callback(self.data)
-        return callback if callback and callback._copy else None
+        return _of_a_copy(self.data)
 
 
 class _Member(_Part):
@@ -127,3 +129,21 @@ class Update(_Part):
         """One person's updates are handled in order, and wait for nobody else's."""
         event = self.callback_query or self.message
         return str(event.sender.id) if event and event.sender else "chats"
+
+    def replied_to(self, bot_id: int) -> Message | None:
+        """The bot's own message that this replies to."""
+        target = self.message.replied_to if self.message else None
+        return target if target and target.sender and target.sender.id == bot_id else None
+
+    def button(self, bot_id: int) -> Callback | None:
+        """The button that was tapped, or one on the message that was replied to."""
+        if self.callback_query is not None:
+            return self.callback_query.callback
+        target = self.replied_to(bot_id)
+        return target.button if target else None
+
+
+def _of_a_copy(data: str | None) -> Callback | None:
+    """Buttons drawn by the public `render` name no copy: they are the application's."""
+    callback = parse_callback(data)
+    return callback if callback and callback._copy else None
