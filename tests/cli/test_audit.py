@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sayso._service import operations
+from sayso._store.tables import metadata
 from tests.cli.support import REFUND, finished, one_database
-from tests.telegram.support import dump
+from tests.telegram.support import dump, execute
 
 DAY = 86400
 
@@ -153,6 +154,7 @@ def test_a_mistake_is_named_and_deletes_nothing(refused, human, ended, words, me
 def test_prune_deletes_old_ended_requests_without_a_trace(
     sayso, events, human, ended, clock, database_url, monkeypatch
 ):
+    human.add_person("kim", groups="default", telegram_id=42)  # so that there are copies to send
     old, recent = [ended(100, "Private?") for _ in range(3)], ended(80)
     clock.offset = -100 * DAY
     still_open = human.submit("Open?", expires_in=None)
@@ -164,7 +166,10 @@ def test_prune_deletes_old_ended_requests_without_a_trace(
     assert len(human.list()) == 5
     assert sayso("audit", "prune", "--older-than", "90 days", "--json").json["removed"] == 3
     assert [request.id for request in human.list()] == [recent.id, still_open.id]
-    left = dump(database_url)
-    assert not [words for words in ("Private?", *(one.id for one in old)) if words in left]
+    assert "Private?" not in dump(database_url)
+    for table in metadata.tables.values():
+        if "request_id" in table.c:
+            left = {row[0] for row in execute(database_url, f"SELECT request_id FROM {table}")}
+            assert not left & {one.id for one in old}, table
     assert sum(one["data"]["requests"] for one in events("--event", "pruned")) == 3
     assert len(events("--request", recent.id)) == 2

@@ -78,7 +78,7 @@ def test_text_cannot_steer_the_terminal(sayso, refused, human):
     for command in (["list"], ["show", request.id], ["audit"], ["audit", "--csv"]):
         printed = sayso(*command).out
         assert_inert(printed)
-        assert "⟨U+001B⟩[2J" in printed
+        assert ("\\u001b[2J" if "--csv" in command else "⟨U+001B⟩[2J") in printed
     assert "[bold]b[/bold]" in sayso("show", request.id).out
     assert_inert(sayso("reject", request.id, "--comment", TRICKY).out)
     assert_inert(refused("approve", request.id))

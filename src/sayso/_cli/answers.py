@@ -13,9 +13,9 @@ from sayso._cli.backend import one_shot_core
 from sayso._cli.options import Json, RequestId
 from sayso._domain import answers
 from sayso._domain.answers import Answer
-from sayso._domain.errors import StaleRequest
+from sayso._domain.errors import InvalidAnswer, StaleRequest
 from sayso._domain.people import OPERATOR
-from sayso._domain.request import Request
+from sayso._domain.request import Move, Request
 
 CHANNEL = "cli"
 
@@ -53,7 +53,7 @@ def approve(
         args = values.edited_args(request, settings) if settings else None
         return Answer(answer="approve", args=args, comment=comment)
 
-    _decide(id, person, revision, json, build)
+    _decide(id, "edit" if settings else "approve", person, revision, json, build)
 
 
 def reject(
@@ -64,7 +64,8 @@ def reject(
     json: Json = False,
 ) -> None:
     """Reject a request."""
-    _decide(id, person, revision, json, lambda _: Answer(answer="reject", comment=comment))
+    given = Answer(answer="reject", comment=comment)
+    _decide(id, "reject", person, revision, json, lambda _: given)
 
 
 def answer(
@@ -86,11 +87,16 @@ def answer(
         given = values.response(request, text, settings or ())
         return Answer(answer="respond", value=given, comment=comment)
 
-    _decide(id, person, revision, json, build)
+    _decide(id, "respond", person, revision, json, build)
 
 
 def _decide(
-    id: str, person: str | None, revision: int, json: bool, build: Callable[[Request], Answer]
+    id: str,
+    move: Move,
+    person: str | None,
+    revision: int,
+    json: bool,
+    build: Callable[[Request], Answer],
 ) -> None:
     """`revision` is never filled in from the request: that would approve an edit unseen."""
     by, relayed_by = (OPERATOR, None) if person is None else (person, OPERATOR)
@@ -104,6 +110,10 @@ def _decide(
             requests.report(core.decide(request.id, by, given), json)
         except StaleRequest:
             raise _stale(core.engine().get(id, None), revision) from None
+        except InvalidAnswer as error:
+            if move in answers.moves(request):
+                raise
+            raise InvalidAnswer(f"{error}\n{requests.how_to_answer(request)}") from None
 
 
 def _stale(request: Request, revision: int) -> StaleRequest:

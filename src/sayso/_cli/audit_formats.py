@@ -44,10 +44,21 @@ def _detail(event: Event, name: str, value: Any) -> str:
 
 
 def csv_row(event: Event) -> str:
-    cells = jsondata.dump(event) | {"data": json.dumps(event.data, ensure_ascii=False)}
+    cells = jsondata.dump(event) | {"data": _inert_json(event.data)}
     row = io.StringIO()
     csv.writer(row, lineterminator="\n").writerow(map(_cell, cells.values()))
     return row.getvalue()
+
+
+def _inert_json(data: Any) -> str:
+    """With JSON's own escapes where `_cell` would step in, so that it parses back exactly."""
+    text = json.dumps(data, ensure_ascii=False)
+    text = re.sub(r"[^ -~]", lambda found: _escaped_if_hidden(found[0]), text)
+    return _FORMULA.sub(r"\\u003b", text)
+
+
+def _escaped_if_hidden(char: str) -> str:
+    return char if one_line(char) == char else json.dumps(char)[1:-1]
 
 
 def _cell(value: object) -> str:

@@ -23,7 +23,7 @@ def runs_by_itself(context: typer.Context) -> bool:
     """Whether a group was called with no subcommand. If not, its own flags would be ignored."""
     subcommand = context.invoked_subcommand
     for option in context.command.params:
-        if subcommand and context.params.get(option.name or ""):
+        if subcommand and context.params.get(option.name or "") not in (None, False, (), []):
             raise UsageError(
                 f"{option.opts[0]} cannot come before `{subcommand}`. "
                 f"`{context.command_path} {subcommand} --help` lists what that takes."

@@ -80,7 +80,7 @@ def remove(
 
 
 def connect(person: PersonId, json: Json = False) -> None:
-    """Print a single-use link, and its QR code, that connects a person's phone."""
+    """Print a link and a QR code that connect a person's phone."""
     with one_shot() as engine:
         invite = engine.connect(person)
         if json:

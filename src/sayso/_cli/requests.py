@@ -45,7 +45,7 @@ def show(id: RequestId, json: Json = False) -> None:
         output.say(f"{output.quoted(display.plain_text(request))}\n")
         output.facts(_facts(request))
         if request.decision is None:
-            output.say("\nTo answer:\n  " + "\n  ".join(commands_for(request)))
+            output.say(f"\n{how_to_answer(request)}")
         else:
             output.say(f"\n{outcome(request)}")
 
@@ -84,6 +84,10 @@ def outcome(request: Request) -> str:
 def changes(request: Request) -> list[str]:
     lines = display.argument_lines(request)
     return [display.plain_line(line) for line in lines if line.old is not None]
+
+
+def how_to_answer(request: Request) -> str:
+    return "\n  ".join(["To answer:", *commands_for(request)])
 
 
 def commands_for(request: Request, program: str = "sayso") -> list[str]:

@@ -1,0 +1,87 @@
+"""Runs the shell examples of docs/cli.md in a real shell."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+import typer
+
+from sayso._cli import app
+from sayso._domain.threads import ThreadKey, ThreadRecord
+from sayso._store import threads
+from tests.support.docs import ROOT, blocks
+from tests.support.waiting import in_background, pending
+
+PAGE = "docs/cli.md"
+PEOPLE, ANSWERING, ASKING, THREADS, AUDIT = blocks(PAGE, "sh")
+
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def shell(database_url):
+    def run(script, **variables):
+        path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
+        env = os.environ | {"PATH": path, "SAYSO_DATABASE_URL": database_url} | variables
+        result = subprocess.run(
+            ["sh", "-euc", script], env=env, input="", capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_people(shell, tg, human):
+    assert "https://t.me/" in shell(PEOPLE, **tg.env())
+    assert human.submit("Deploy?", to="leads").approvers == ("ana", "ben")
+    assert human.submit("Deploy?").approvers == ("operator",)
+
+
+def test_answering_and_its_trail(shell, human):
+    form = {"street": {"type": "string"}, "floor": {"type": "integer"}}
+    questions = {
+        "REFUND": {"action": "refund", "args": {"amount": 120}, "editable": True},
+        "DEPLOY": {},
+        "PLAN": {"options": ["basic", "pro"]},
+        "ADDRESS": {"schema": {"type": "object", "properties": form}},
+        "RELEASE": {"to": "ana"},
+    }
+    ids = {name: human.submit(f"{name}?", **options).id for name, options in questions.items()}
+    shell(ANSWERING, **ids)
+    refund, deploy, plan, address, release = (human.get(id).decision for id in ids.values())
+    assert (refund.args, deploy.status, plan.value) == ({"amount": 40}, "rejected", "pro")
+    assert (address.value, release.by) == ({"street": "4 Elm Road", "floor": 2}, ("ana",))
+
+    printed = shell(AUDIT, **ids)
+    for words in ("Only the kettle", '"person": "ana"', "Would prune 0 requests"):
+        assert words in printed
+    assert Path("audit.csv").read_text().startswith("id,at,event")
+
+
+def test_asking(shell, human):
+    human.add_person("ana", groups="leads")
+    script = in_background(shell, ASKING)
+    human.decide(pending(human)[0].id, "approve", by="ana")
+    human.decide(pending(human)[0].id, "respond", by="operator", value="pro")
+    assert script.result(60) == "Deploying\nPlan: pro\n"
+
+
+def test_threads(shell, human):
+    key, engine = ThreadKey("agent", "payments", "t1"), human._core.engine()
+    engine.store.write(lambda tx: threads.put(tx, ThreadRecord(key=key, status="failed")))
+    assert "will ask again" in shell(THREADS, THREAD="t1")
+    assert engine.thread(key).status == "cancelled"
+
+
+def test_the_page_names_every_command_and_only_real_flags(database_url):
+    def flags(command):
+        own = {flag for parameter in command.params for flag in parameter.opts}
+        return own.union(*map(flags, getattr(command, "commands", {}).values()))
+
+    text, program = (ROOT / PAGE).read_text(), typer.main.get_command(app)
+    assert set(re.findall(r"`sayso ([a-z]+)", text)) == set(program.commands)
+    assert set(re.findall(r"--[a-z][a-z-]*", text)) <= flags(program) | {"--help"}
