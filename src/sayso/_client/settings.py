@@ -1,16 +1,22 @@
 """Settings from the environment, then from `.env`."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 from pydantic import SecretStr, ValidationError, field_validator
 from pydantic_core import PydanticUseDefault
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 
 from sayso._domain.errors import ConfigurationError
 from sayso.channels import Telegram, Terminal
 from sayso.channels._protocol import Channel
 
 PREFIX = "SAYSO_"
+
+_MEANT_AS_SETTING = re.compile(rf"\s*(?:export\s+|set\s+|\$env:|-\s*)?({PREFIX}\w+)", re.IGNORECASE)
+# `docker run --env-file` and cmd.exe keep quotes, and some editors curl them.
+_QUOTED = re.compile("[\"“”](.*)[\"“”]|['‘’](.*)['‘’]")
 
 
 class Settings(BaseSettings):
@@ -29,10 +35,13 @@ class Settings(BaseSettings):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _blank_is_unset(cls, value: Any) -> Any:
-        if isinstance(value, str) and not value.strip():
+    def _as_meant(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        quoted = _QUOTED.fullmatch(value.strip())
+        if not (text := ("".join(quoted.groups("")) if quoted else value).strip()):
             raise PydanticUseDefault
-        return value.strip() if isinstance(value, str) else value
+        return text
 
     def channels(self) -> list[Channel]:
         return [Terminal(), *filter(None, [self.telegram()])]
@@ -56,12 +65,31 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
+        _check_env_file()
         return Settings()
     except ValidationError as error:
         problem = error.errors()[0]  # its input may be a secret, so that is left out
         name = f"{PREFIX}{str(problem['loc'][0]).upper()}"
         raise ConfigurationError(f"{name}: {problem['msg']}.") from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise ConfigurationError(".env is not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
         raise ConfigurationError(f".env cannot be read: {error.strerror}.") from None
+
+
+def _check_env_file() -> None:
+    """The parser skips a line that it cannot read, which would be a silent fallback."""
+    path = Path(".env")
+    if not path.is_file():
+        return
+    text = path.read_text("utf-8-sig")
+    if "\0" in text:  # UTF-16 with no byte order mark
+        raise UnicodeError
+    parsed = DotEnvSettingsSource(Settings).env_vars
+    for number, line in enumerate(text.split("\n"), 1):
+        meant = _MEANT_AS_SETTING.match(line)
+        if meant and parsed.get(meant[1].lower()) is None:
+            raise ConfigurationError(
+                f"Line {number} of .env cannot be read. Write it as {meant[1]}=value, and close "
+                "any quote that is open on it or above it."
+            )

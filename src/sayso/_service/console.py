@@ -76,7 +76,7 @@ class Console:
         with self._lock:
             ids = list(self._wanted)
         if _EVERYTHING in ids:
-            ids = rows.open_for(tx, OPERATOR, agent=self._agent, limit=1)
+            ids = rows.open_for(tx, OPERATOR, agent=self._agent, quorum=1, limit=1)
         asked = (r for r in rows.get_many(tx, ids) if OPERATOR in r.approvers and r.quorum == 1)
         return next((request for request in asked if request.decision is None), None)
 

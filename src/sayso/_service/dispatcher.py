@@ -1,5 +1,6 @@
 """The threads that empty the outbox: one finds lanes with work due, and a few work them.
 
+Timers have a thread to themselves, so that a channel's outage delays no escalation.
 They all start at once, since Python lets no thread start while it runs exit handlers.
 """
 
@@ -7,6 +8,8 @@ import logging
 import queue
 import threading
 import time
+from dataclasses import dataclass, field
+from functools import partial
 
 from sayso._domain import topics
 from sayso._domain.errors import StorageError
@@ -22,19 +25,31 @@ _JOBS_PER_TURN = 20
 _SAFETY_POLL_SECONDS = 5.0
 
 
+@dataclass
+class _Crew:
+    """The threads that work some queues. `busy` has the lanes handed to them."""
+
+    queues: list[str]
+    size: int
+    busy: set[str] = field(default_factory=set)
+    lanes: queue.SimpleQueue[str | None] = field(default_factory=queue.SimpleQueue)
+
+
 class Dispatcher:
     def __init__(self, store: Store, keeper: Keeper, jobs: Jobs) -> None:
         self._store = store
         self._keeper = keeper
         self._jobs = jobs
         self._stopped = threading.Event()
-        self._busy: set[str] = set()
-        self._lanes: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._bell = store.wakeups.subscribe(topics.OUTBOX)
-        workers = _WORKERS if len(jobs.queues) > 1 else 1
+        self._sendable = [name for name in jobs.queues if name != outbox.TIMERS]
+        self._crews = [_Crew([outbox.TIMERS], 1)]
+        if self._sendable:
+            self._crews.append(_Crew(self._sendable, _WORKERS))
+        workers = [partial(self._work, crew) for crew in self._crews for _ in range(crew.size)]
         self._threads = [
             threading.Thread(target=target, name="sayso-outbox", daemon=True)
-            for target in (self._find_work, *[self._work] * workers)
+            for target in (self._find_work, *workers)
         ]
         for thread in self._threads:
             thread.start()
@@ -42,18 +57,18 @@ class Dispatcher:
     def close(self, patience: float) -> None:
         """Send what is due, for `patience` seconds at most. The rest stays in the outbox."""
         deadline = time.monotonic() + patience
-        sendable = [name for name in self._jobs.queues if name != outbox.TIMERS]
         try:
             while (left := deadline - time.monotonic()) > 0 and self._store.read(
-                lambda tx: outbox.unsent(tx, sendable, within=left)
+                lambda tx: outbox.unsent(tx, self._sendable, within=left)
             ):
                 time.sleep(0.01)
         except StorageError as error:
             log.warning("%s", error)
         self._stopped.set()
         self._bell.ring()
-        for _ in self._threads:
-            self._lanes.put(None)
+        for crew in self._crews:
+            for _ in range(crew.size):
+                crew.lanes.put(None)
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0.05))
 
@@ -64,20 +79,24 @@ class Dispatcher:
                     lanes, pause = self._store.read(self._survey)
                 except StorageError as error:
                     lanes, pause = [], self._report(error)
-                for lane in lanes:
-                    if lane not in self._busy and len(self._busy) < 2 * _WORKERS:
-                        self._busy.add(lane)
-                        self._lanes.put(lane)
+                for crew, lane in lanes:
+                    if lane not in crew.busy and len(crew.busy) < 2 * crew.size:
+                        crew.busy.add(lane)
+                        crew.lanes.put(lane)
                 self._bell.wait(pause)
 
-    def _survey(self, tx: Tx) -> tuple[list[str], float]:
-        due = outbox.due_lanes(tx, self._jobs.queues, limit=4 * _WORKERS)
-        waits = [outbox.seconds_to_next(tx, self._jobs.queues), *(taken for _, taken in due)]
+    def _survey(self, tx: Tx) -> tuple[list[tuple[_Crew, str]], float]:
+        due = [
+            (crew, lane, taken)
+            for crew in self._crews
+            for lane, taken in outbox.due_lanes(tx, crew.queues, limit=4 * crew.size)
+        ]
+        waits = [outbox.seconds_to_next(tx, self._jobs.queues), *(taken for *_, taken in due)]
         pause = min([_SAFETY_POLL_SECONDS, *(wait + 0.001 for wait in waits if wait)])
-        return [lane for lane, taken in due if not taken], pause
+        return [(crew, lane) for crew, lane, taken in due if not taken], pause
 
-    def _work(self) -> None:
-        while (lane := self._lanes.get()) is not None:
+    def _work(self, crew: _Crew) -> None:
+        while (lane := crew.lanes.get()) is not None:
             lease, rest = self._keeper.lease(lane), 0.0
             try:
                 turns = _JOBS_PER_TURN if not self._stopped.is_set() and lease.acquire() else 0
@@ -90,7 +109,7 @@ class Dispatcher:
                 self._stopped.wait(self._report(error))
             finally:
                 lease.release(topics.OUTBOX, pause=rest)
-                self._busy.discard(lane)
+                crew.busy.discard(lane)
                 self._bell.ring()
 
     def _next(self, lane: str) -> outbox.Job | None:

@@ -1,5 +1,7 @@
 """Storage on SQLite or PostgreSQL: tables, migrations, queries, leases and wake-ups."""
 
+import re
+
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -10,6 +12,12 @@ from sayso._store.database import Store
 
 def open_store(database_url: str, clock: Clock | None = None) -> Store:
     """Connect, and bring the schema up to date."""
+    database_url = database_url.strip()
+    if re.match(r"postgres[^?]*@[^?]*@", database_url):
+        # Part of the password would be taken for the host, looked up, and quoted in errors.
+        raise ConfigurationError(
+            "SAYSO_DATABASE_URL has more than one @. In a user name or password, write it as %40."
+        )
     try:
         url = make_url(database_url)
     except (ArgumentError, ValueError):

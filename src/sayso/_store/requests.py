@@ -132,6 +132,7 @@ def open_for(
     *,
     via: str | None = None,
     agent: str | None = None,
+    quorum: int | None = None,
     limit: int | None = None,
 ) -> list[str]:
     """The ids of the pending requests that ask this person, oldest first."""
@@ -141,6 +142,8 @@ def open_for(
     query = select(requests.c.id).where(requests.c.id.in_(asked)).order_by(requests.c.seq)
     if agent is not None:
         query = query.where(requests.c.agent == agent)
+    if quorum is not None:
+        query = query.where(requests.c.quorum == quorum)
     return list(tx.execute(query.limit(limit)).scalars())
 
 

@@ -24,6 +24,7 @@ _MENU = {
     "reject": "[n] reject",
 }
 _REJECT = "/reject"
+_MULTILINE = ("text", "json", "any")
 
 
 class _Rejected(Exception):
@@ -33,8 +34,14 @@ class _Rejected(Exception):
 
 class Interview:
     def __init__(
-        self, request: Request, ask: Callable[[str], str], say: Callable[[str], None]
+        self,
+        request: Request,
+        ask: Callable[[str], str],
+        say: Callable[[str], None],
+        ask_text: Callable[[str], str] | None = None,
     ) -> None:
+        """`ask_text` is used in place of `ask` where an answer may have several lines."""
+        self._ask_text = ask_text or ask
         self._request = request
         self._ask = ask
         self._say = say
@@ -88,6 +95,7 @@ class Interview:
             line = self._line("Which field? > ").strip()
             if field := numbered.get(line) or fields.find_field(line, editable):
                 return field
+            self._say("Type one of the numbers, or a field's name.")
 
     def _respond(self) -> Answer:
         wanted = fields.answer_fields(self._request)
@@ -104,7 +112,8 @@ class Interview:
         hint = listed(options, "or") if options and not is_listed else typed.hint(field)
         optional = "" if field.required else f", {typed.BLANK} to skip"
         while True:
-            line = self._line(f"{one_line(field.label)} ({hint}{optional}) > ").strip()
+            prompt = f"{one_line(field.label)} ({hint}{optional}) > "
+            line = self._line(prompt, multiline=field.kind in _MULTILINE).strip()
             if not field.required and line in ("", typed.BLANK):
                 return draft
             try:
@@ -115,8 +124,8 @@ class Interview:
             except InvalidAnswer as error:
                 self._say(str(error))
 
-    def _line(self, prompt: str) -> str:
-        line = self._ask(prompt)
+    def _line(self, prompt: str, *, multiline: bool = False) -> str:
+        line = (self._ask_text if multiline else self._ask)(prompt)
         command, _, reason = line.strip().partition(" ")
         if fold(command) == _REJECT:
             raise _Rejected(reason)

@@ -1,11 +1,13 @@
 """Answering at the terminal that the agent runs in."""
 
 import os
+import re
 import select
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Protocol
 
 from sayso._domain import display
@@ -16,6 +18,8 @@ from sayso.channels._protocol import Channel, View
 
 _GLANCE_SECONDS = 0.1
 _STRAY_KEYS_SECONDS = 1.5
+_PASTE_SECONDS = 0.05
+_CUT_LINE_BYTES = 4095  # Linux drops the rest of a line without a sign
 
 
 class Prompt(Protocol):
@@ -61,32 +65,42 @@ class Terminal(Channel):
 
         view = prompt.begin()
         if not view.open:
-            return None
-        request_id = view.request.id
+            return
 
-        def ask(text: str) -> str:
-            _say(text, end="")
+        def read_line() -> bytes:
             while not select.select([descriptor], [], [], _GLANCE_SECONDS)[0]:
                 if not prompt.is_wanted() or not prompt.look(view).open:
                     raise _Abandoned
             if not (line := os.read(descriptor, 65536)):
-                _say(f"\nNo more input here. The request stays open: `sayso show {request_id}`.")
+                _say(f"\nNo more input. The request stays open: `sayso show {view.request.id}`.")
                 raise EOFError
-            return line.decode(errors="replace")
+            return line
+
+        def ask(text: str, *, multiline: bool = False) -> str:
+            while True:
+                _say(text, end="")
+                line = read_line()
+                entered = line + _rest_of_paste(descriptor) if multiline else line
+                if (problem := _garbled(line, entered)) is None:
+                    return entered.decode()
+                _say(problem)
 
         # What was typed before the question appeared cannot be an answer to it.
         termios.tcflush(descriptor, termios.TCIFLUSH)
         _say(f"\n{heading(view)}\n")
+        interview = Interview(view.request, ask, _say, partial(ask, multiline=True))
         try:
             while True:
                 try:
-                    return prompt.decide(Interview(view.request, ask, _say).run())
+                    prompt.decide(interview.run())
+                    break
                 except InvalidAnswer as error:
                     _say(str(error))
         except (_Abandoned, AlreadyDecided, StaleRequest):
-            latest = prompt.look(view)
-            _say(f"\n{display.outcome(latest.request, latest.names) or 'No longer asked here.'}")
+            _say(f"\n{_outcome(prompt.look(view))}")
             time.sleep(_STRAY_KEYS_SECONDS)  # keys meant for this question must miss the next
+        else:
+            _say(_outcome(prompt.look(view)))
 
 
 def heading(view: View) -> str:
@@ -94,6 +108,42 @@ def heading(view: View) -> str:
     return (
         f"── {request.id} ──\n{display.plain_text(request)}\n\n{display.origin(request, view.now)}"
     )
+
+
+def _outcome(view: View) -> str:
+    return display.outcome(view.request, view.names) or "No longer asked here."
+
+
+def _rest_of_paste(descriptor: int) -> bytes:
+    """What came in with a line. Left unread, it would answer the prompts that follow."""
+    import termios
+
+    by_lines, by_keys = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
+    by_keys[3] &= ~termios.ICANON  # a paste's last line may have no line end
+    by_keys[6][termios.VMIN], by_keys[6][termios.VTIME] = 1, 0
+    termios.tcsetattr(descriptor, termios.TCSANOW, by_keys)
+    try:
+        rest = b""
+        while select.select([descriptor], [], [], _PASTE_SECONDS if rest else 0)[0] and (
+            more := os.read(descriptor, 65536)
+        ):
+            rest += more
+        return rest
+    finally:
+        termios.tcsetattr(descriptor, termios.TCSANOW, by_lines)
+
+
+def _garbled(first_line: bytes, entered: bytes) -> str | None:
+    """Why what arrived is not what the person meant to enter, if it is not."""
+    if len(first_line) > _CUT_LINE_BYTES:
+        return "The terminal cut that line short. Type less, or use `sayso answer` in a shell."
+    if re.search(rb"[\x00-\x08\x0e-\x1f\x7f]", entered):
+        return "Arrow and control keys do not work at this prompt. Type it again."
+    try:
+        entered.decode()
+    except UnicodeDecodeError:
+        return "That did not arrive as UTF-8 text. Type it again."
+    return None
 
 
 def _say(text: str, end: str = "\n") -> None:

@@ -1,0 +1,101 @@
+import traceback
+from pathlib import Path
+
+import pytest
+
+from sayso import ConfigurationError, Sayso
+
+ENV = Path(".env")
+
+
+def agent(**arguments):
+    with Sayso(**arguments) as human:
+        return human.submit("Deploy?").agent
+
+
+def test_arguments_come_before_the_environment_and_that_before_the_file(monkeypatch):
+    assert agent() == "agent"
+    ENV.write_text("SAYSO_NAME=file\nSAYSO_DATABASE_URL=sqlite:///data/file.db\n")
+    assert agent() == "file"
+    monkeypatch.setenv("SAYSO_NAME", "environment")
+    assert agent() == "environment"
+    assert agent(name="argument", database_url="sqlite:///argument.db") == "argument"
+    assert {*map(str, Path().rglob("*.db"))} == {".sayso/sayso.db", "data/file.db", "argument.db"}
+
+
+def test_settings_are_read_at_first_use(monkeypatch):
+    with Sayso() as human:
+        monkeypatch.setenv("SAYSO_NAME", "late")
+        assert human.submit("Deploy?").agent == "late"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SAYSO_NAME=billing",
+        "\ufeffSAYSO_NAME=billing\r\n\r\n",
+        "  SAYSO_NAME = billing  \n",
+        "export SAYSO_NAME='billing'\n",
+        'SAYSO_NAME=" Billing " # who asks\n',
+        "SAYSO_NAME=“billing”\n",
+        "sayso_name=billing\n",
+        "# SAYSO_NAME: old\nOTHER_KEY=x\nnot a setting\nSAYSO_NAME=billing # who asks\n",
+        "SAYSO_NAME=billing\nSAYSO_DATABASE_URL=\nSAYSO_TELEGRAM_TOKEN=''\nSAYSO_TELEGRAM_POLL= \n",
+    ],
+)
+def test_the_file_is_read_as_people_save_it(text):
+    ENV.write_bytes(text.encode())
+    assert agent() == "billing"
+
+
+def test_quotes_that_reach_the_environment_are_dropped(monkeypatch):
+    monkeypatch.setenv("SAYSO_NAME", "'billing'\r")
+    monkeypatch.setenv("SAYSO_DATABASE_URL", '"sqlite:///quoted.db"')
+    assert agent() == "billing"
+    assert Path("quoted.db").exists()
+
+
+def test_a_folder_called_env_is_no_settings_file():
+    ENV.mkdir()
+    assert agent() == "agent"
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("SAYSO_NAME=hunter2".encode("utf-16"), "UTF-8"),
+        ("SAYSO_NAME=hunter2".encode("utf-16-le"), "UTF-8"),
+        ("SAYSO_NAME=hunter2é".encode("cp1252"), "UTF-8"),
+        (b'\nSAYSO_DATABASE_URL="sqlite:///hunter2\n', "Line 2.*SAYSO_DATABASE_URL=value"),
+        (b"SAYSO_TELEGRAM_TOKEN: hunter2\n", "Line 1"),
+        (b"set SAYSO_TELEGRAM_TOKEN=hunter2\n", "Line 1"),
+        (b'$env:SAYSO_TELEGRAM_TOKEN="hunter2"\n', "Line 1"),
+        (b'OTHER="open\nSAYSO_NAME=hunter2\nLAST="closed"\n', "Line 2.*quote"),
+        (b"SAYSO_TELEGRAM_POLL=hunter2\n", "SAYSO_TELEGRAM_POLL"),
+        (b"SAYSO_TELEGRAM_CHAT_ID=42\n", "SAYSO_TELEGRAM_TOKEN is not"),
+        (b"SAYSO_DATABASE_URL=hunter2\n", "SAYSO_DATABASE_URL must look like"),
+    ],
+)
+def test_what_cannot_be_used_is_an_error_and_no_fallback(content, words, caplog):
+    ENV.write_bytes(content)
+    with pytest.raises(ConfigurationError, match=words) as caught:
+        agent()
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value)) + caplog.text
+    assert not Path(".sayso").exists()
+
+
+def test_telegram_comes_from_the_file_unless_channels_are_given(tg):
+    ana = tg.user("Ana")
+    ENV.write_text("".join(f"{name} = {value}\n" for name, value in tg.env(ana).items()))
+    agent(channels=[], database_url="sqlite:///other.db")
+    assert tg.calls == []
+    agent()
+    assert "Deploy?" in ana.chat.messages[0].text
+
+
+def test_another_bots_token_is_not_read(tg, monkeypatch):
+    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", tg.token)
+    monkeypatch.setenv("SAYSO_TELEGRAM_API_URL", tg.url)
+    with pytest.raises(ConfigurationError, match="SAYSO_TELEGRAM_TOKEN is not"):
+        agent()
+    assert tg.calls == []
