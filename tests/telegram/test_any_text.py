@@ -92,7 +92,7 @@ def test_any_form_can_be_filled_in(human, tg, ana):
             "note": field | {"type": "string", "default": text, "pattern": "^ok"},
             "pick": field | {"enum": [f"{n}{text[:200]}z" for n in range(20)]},
         }
-        before = ana.say("/start")
+        before = ana.say("Next, please.")
         request = human.submit(text, schema={"type": "object", "properties": properties})
         card = ana.chat.wait_for(button="Respond", after=before)
         ana.tap(card, "Respond")

@@ -154,9 +154,8 @@ def skipped_value(field: Field) -> str:
 
 def _skip(field: Field) -> str:
     if not field.required:
-        return (
-            f" Send “{typed.BLANK}” to {'keep the default' if has_default(field) else 'skip it'}."
-        )
+        effect = "keep the default" if has_default(field) else "skip it"
+        return f" Send “{typed.BLANK}” to {effect}."
     return f" Send “{typed.BLANK}” to leave it empty." if field.nullable else ""
 
 

@@ -119,9 +119,8 @@ class Dialogue:
         wanted = step.fields(self._request)
         field = wanted[step.field]
         if step.purpose == "edit" or step.from_panel:
-            # The panel may have gained other fields, or been discarded, since this prompt.
-            fallback = {} if step.purpose == "edit" else step.draft
-            step = replace(step, draft=self._panel_draft(step.purpose) or fallback)
+            # The panel may have gained other fields since this prompt.
+            step = replace(step, draft=self._panel_draft(step.purpose) or {})
         try:
             filled = replace(step, draft=self._with(step, field, text, picked), problem=None)
             if step.purpose == "respond" and len(wanted) == 1:

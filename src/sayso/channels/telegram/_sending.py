@@ -13,7 +13,7 @@ _START_FIRST = "They must send /start to the bot first, or add it to the group."
 _ADVICE = {
     "chat not found": _START_FIRST,
     "can't initiate conversation": _START_FIRST,
-    "thread not found": "Send /start in the topic, and set SAYSO_TELEGRAM_TOPIC_ID to the id given.",
+    "thread not found": "Send /start in the topic to get its id for SAYSO_TELEGRAM_TOPIC_ID.",
 }
 
 
