@@ -28,6 +28,7 @@ def finished(process, given=None, code=0):
 def read_until(stream, words):
     seen = ""
     while words not in seen:
-        assert (more := stream.read(1)), f"it ended without {words!r}: {seen}"
+        more = stream.read(1)
+        assert more, f"it ended without {words!r}: {seen}"
         seen += more
     return seen

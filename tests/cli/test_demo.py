@@ -87,7 +87,7 @@ def test_a_pipe_that_stays_silent_does_not_hang_it(sayso, typing, monkeypatch):
 def terminal():
     """The side that a person types into, and the side that a program gets."""
     keyboard, program = os.openpty()
-    with open(keyboard, encoding="utf-8") as screen:
+    with os.fdopen(keyboard, encoding="utf-8") as screen:
         yield screen, program
     os.close(program)
 

@@ -78,11 +78,11 @@ def _see_through(human: Sayso, runner: "Runner", run: "Run") -> "Run":
         request = run.requests[0]
         if has_bot:
             output.say("The graph is paused, and its question is on its way to Telegram.")
-        if not has_terminal:
-            piped.offer(engine, request, is_the_only_way=not has_bot)
-        if not (has_bot or has_terminal) and human.get(request.id).decision is None:
-            break
         try:
+            if not has_terminal:
+                piped.offer(engine, request, is_the_only_way=not has_bot)
+            if not (has_bot or has_terminal) and human.get(request.id).decision is None:
+                break
             human.wait(request.id)
         except KeyboardInterrupt:
             _say_how_to_answer(request)
