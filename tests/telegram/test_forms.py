@@ -93,3 +93,18 @@ def test_a_skipped_field_shows_what_it_stands_for(human, ana):
     closed(speed, "Speed: fast (default)")
     ana.tap(panel, "Send")
     assert human.wait(request.id, 10).value == Order()
+
+
+@one_database
+def test_an_older_prompt_does_not_bring_back_a_cleared_field(human, ana):
+    class Contact(BaseModel):
+        phone: str | None = None
+        city: str | None = None
+
+    request = human.submit("Contact?", schema=Contact)
+    first = press(ana, ana.chat.wait_for("Contact?"), "Respond")
+    panel = answer(ana, answer(ana, first, "555"), "-")
+    phone, city = press(ana, panel, "Phone"), press(ana, panel, "City")
+    answer(ana, phone, "-")
+    ana.tap(answer(ana, city, "Oslo"), "Send")
+    assert human.wait(request.id, 10).value == Contact(city="Oslo")

@@ -127,6 +127,17 @@ def test_a_network_error_does_not_quote_the_token(make_human, tg, caplog, databa
 
 
 @one_database
+def test_a_refusal_that_quotes_the_token_is_not_passed_on(make_human, tg, caplog, database_url):
+    refusal = {"ok": False, "error_code": 500, "description": f"No route for {tg.token}"}
+    proxy = httpx2.MockTransport(lambda _: httpx2.Response(500, json=refusal))
+    human = make_human(Telegram(tg.token, 42, api_url=tg.url, transport=proxy))
+    request = human.submit("Deploy?")
+    assert "No route for" in eventually(lambda: human.get(request.id).deliveries[0].error)
+    assert tg.token.partition(":")[2] not in caplog.text + dump(database_url)
+    human.cancel(request.id)
+
+
+@one_database
 def test_a_given_transport_carries_every_call(make_human, bot, tg, ana):
     class Recording(httpx2.HTTPTransport):
         def handle_request(self, request):

@@ -52,6 +52,7 @@ class BotApi:
         # Some bot libraries take the address with "/bot" on the end, so people bring it that way.
         root = url.rstrip("/").removesuffix(token)
         self._base = f"{re.sub('(?<!/)/bot$', '', root)}/bot{token}/"
+        self._secret = token.partition(":")[2]
         self._transport = transport
         self._clients: dict[int, httpx2.Client] = {}  # by process: a fork must not share sockets
         self._lock = threading.Lock()
@@ -85,7 +86,9 @@ class BotApi:
             raise ApiError(
                 0, f"an answer that is not the Bot API's (HTTP {response.status_code})"
             ) from None
-        raise ApiError(status, _TOKEN_IN_URL.sub("", description), reply.get("parameters"))
+        # A proxy's refusal can quote what it was sent.
+        description = description.replace(self._secret, "<token>")
+        raise ApiError(status, description, reply.get("parameters"))
 
     def close(self) -> None:
         with self._lock:
