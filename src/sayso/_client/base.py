@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sayso._client.core import Core
 from sayso._domain.clock import Clock
+from sayso._domain.errors import ConfigurationError
 from sayso.channels._protocol import Channel
 
 
@@ -27,3 +28,9 @@ class Client:
             clock: A `sayso.testing.Clock`.
         """
         self._core = Core(name, database_url, channels, clock)
+
+
+def core_of(human: object) -> Core:
+    if not isinstance(human, Client):
+        raise ConfigurationError(f"Expected a Sayso or an AsyncSayso, not {type(human).__name__}.")
+    return human._core

@@ -1,8 +1,11 @@
 """What is recorded about a graph thread between its runs."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
+
+from sayso._domain.submission import Submission
 
 ThreadStatus = Literal["running", "waiting", "finished", "failed", "stalled", "cancelled"]
 Order = Literal["retry", "ask_again"]
@@ -30,3 +33,18 @@ class ThreadRecord:
     wakes: int = 0
     due: bool = False
     updated_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is committed together with a thread's record.
+
+    `watch` names stored requests whose decisions are to wake the thread. `abandon` maps requests
+    whose question has gone from the graph to the reason; `abandon_all` is one for every open one.
+    """
+
+    record: ThreadRecord
+    ask: Sequence[Submission] = ()
+    watch: Sequence[str] = ()
+    abandon: Mapping[str, str] = field(default_factory=dict)
+    abandon_all: str | None = None

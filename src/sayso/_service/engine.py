@@ -14,7 +14,7 @@ from sayso._domain.people import OPERATOR, Invite, Profile
 from sayso._domain.request import Request
 from sayso._domain.submission import Submission
 from sayso._domain.text import listed
-from sayso._domain.threads import ThreadKey, ThreadRecord
+from sayso._domain.threads import Step, ThreadKey, ThreadRecord
 from sayso._service import directory, listener, requests, threads
 from sayso._service.console import Console
 from sayso._service.desk import ChannelHost
@@ -220,7 +220,13 @@ class Engine:
     def due_threads(self, runner: str, limit: int) -> list[str]:
         return self.store.read(lambda tx: thread_rows.due(tx, self.agent, runner, limit))
 
-    def save_thread(self, lease: leases.Lease, step: threads.Step) -> ThreadRecord:
+    def open_in_thread(self, key: ThreadKey) -> list[str]:
+        return self.store.read(lambda tx: request_rows.open_in_thread(tx, topics.thread(key)))
+
+    def free_parked_thread(self, key: ThreadKey) -> None:
+        self.store.write(lambda tx: thread_rows.free_if_parked(tx, key))
+
+    def save_thread(self, lease: leases.Lease, step: Step) -> ThreadRecord:
         def work(tx: Tx) -> tuple[ThreadRecord, list[Request]]:
             lease.fence(tx)
             return threads.save(tx, self.site, step)

@@ -1,30 +1,16 @@
 """Recording a graph thread's progress, and the operator's ways to get one moving."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from sayso._domain import topics
 from sayso._domain.errors import NotFound, ThreadBusy
 from sayso._domain.request import Request
-from sayso._domain.submission import Submission
-from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord
+from sayso._domain.threads import ENDED, STOPPED, Step, ThreadKey, ThreadRecord
 from sayso._service import requests
 from sayso._service.site import Site
 from sayso._store import audit, threads
 from sayso._store import requests as rows
 from sayso._store.database import Tx
-
-
-@dataclass(frozen=True)
-class Step:
-    """What is committed together with a thread's record.
-
-    `abandon` maps requests whose question has gone from the graph to the reason.
-    """
-
-    record: ThreadRecord
-    ask: Sequence[Submission] = ()
-    abandon: Mapping[str, str] = field(default_factory=dict)
 
 
 def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
@@ -33,19 +19,20 @@ def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
     The record's `wakes` is what the holder has acted on: a later wake keeps the thread due.
     """
     record, name = step.record, topics.thread(step.record.key)
-    for request_id, reason in step.abandon.items():
-        request = requests.cancel_if_open(tx, request_id, reason)
-        if request.status not in ("cancelled", "expired"):
-            audit.record(tx, "answer_not_applied", request, reason=reason)
+    _abandon(tx, step)
+    for request_id in step.watch:
+        if requests.current(tx, request_id).decision is not None:
+            threads.wake(tx, name)
+        threads.link(tx, request_id, name)
     stored = threads.get(tx, record.key, lock=True)
-    if stored is not None and stored.status == "cancelled" and stored.wakes != record.wakes:
+    was_woken = stored is not None and stored.wakes != record.wakes
+    if stored is not None and was_woken and stored.status == "cancelled":
         return stored, []
-    if stored is not None and stored.wakes != record.wakes:
-        record = replace(record, order=record.order or stored.order, due=True)
-    else:
-        record = replace(record, due=record.status == "running")
-    if record.status in ENDED:
-        record = replace(record, due=False, order=None)
+    record = replace(
+        record,
+        order=stored.order if stored and was_woken and record.status in STOPPED else None,
+        due=record.status == "running" or (was_woken and record.status not in ENDED),
+    )
     threads.put(tx, replace(record, wakes=stored.wakes if stored else 0))
     asked = [requests.submit(tx, site, record.key.agent, one, name) for one in step.ask]
     if record.status in STOPPED and (stored is None or stored.status != record.status):
@@ -53,6 +40,17 @@ def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
     if record.status != "running":
         tx.wake(name)
     return record, asked
+
+
+def _abandon(tx: Tx, step: Step) -> None:
+    reasons = dict(step.abandon)
+    if step.abandon_all is not None:
+        still_open = rows.open_in_thread(tx, topics.thread(step.record.key))
+        reasons = dict.fromkeys(still_open, step.abandon_all) | reasons
+    for request_id, reason in reasons.items():
+        request = requests.cancel_if_open(tx, request_id, reason)
+        if request.status not in ("cancelled", "expired"):
+            audit.record(tx, "answer_not_applied", request, reason=reason)
 
 
 def find(tx: Tx, key: ThreadKey, *, lock: bool = False) -> ThreadRecord:

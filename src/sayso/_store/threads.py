@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Row, select, update
+from sqlalchemy import Row, delete, select, update
 
 from sayso._domain import topics
-from sayso._domain.threads import Order, ThreadKey, ThreadRecord
+from sayso._domain.threads import ENDED, Order, ThreadKey, ThreadRecord
 from sayso._store.database import Tx, as_datetime
 from sayso._store.leases import is_leased
-from sayso._store.tables import threads
+from sayso._store.tables import leases, requests, threads
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> ThreadRecord:
@@ -69,6 +69,19 @@ def wake(tx: Tx, thread: str, order: Order | None = None) -> None:
     change = {"wakes": threads.c.wakes + 1, "due": True} | (
         {"standing_order": order} if order else {}
     )
-    statement = update(threads).where(threads.c.id == thread).values(change)
+    unfinished = (threads.c.id == thread) & threads.c.status.not_in(ENDED)
+    statement = update(threads).where(unfinished).values(change)
     for row in tx.execute(statement.returning(threads.c.agent, threads.c.runner)).all():
         tx.wake(thread, topics.runner(row.agent, row.runner))
+
+
+def link(tx: Tx, request_id: str, thread: str) -> None:
+    tx.execute(update(requests).where(requests.c.id == request_id).values(thread=thread))
+
+
+def free_if_parked(tx: Tx, key: ThreadKey) -> None:
+    """Safe, because a holder records `running`, under its lease, before it calls the graph."""
+    lease = leases.c.name == topics.thread(key)
+    tx.execute(select(leases.c.name).where(lease).with_for_update())
+    if (record := get(tx, key)) is not None and record.status == "waiting":
+        tx.execute(delete(leases).where(lease))

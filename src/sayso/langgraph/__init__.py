@@ -1,0 +1,14 @@
+"""Take a LangGraph graph's interrupts to people, and resume it with their answers."""
+
+from importlib.util import find_spec
+
+if find_spec("langgraph") is None:
+    raise ImportError(
+        "sayso.langgraph needs LangGraph. In Sayso's folder, run: pip install '.[langgraph]'"
+    )
+
+from sayso.langgraph._in_graph import aask_human, ask_human, human_interrupt
+from sayso.langgraph._runner import Runner
+from sayso.langgraph._runs import Run
+
+__all__ = ["Run", "Runner", "aask_human", "ask_human", "human_interrupt"]

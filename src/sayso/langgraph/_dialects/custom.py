@@ -1,0 +1,30 @@
+"""A user's own payloads, read by a pair of functions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sayso._domain.errors import InvalidQuestion
+from sayso._domain.request import Decision
+from sayso.langgraph._dialects.base import NO_REPLY, Part, Reading
+
+Dialect = tuple[Callable[[Any], str | Mapping[str, Any] | None], Callable[[Decision[Any]], Any]]
+
+
+def read(payload: Any, dialect: Dialect) -> Reading | None:
+    to_question, to_resume = dialect
+    asked = to_question(payload)
+    if asked is None:
+        return None
+    if not isinstance(asked, str | Mapping):
+        raise InvalidQuestion(
+            "A dialect's first function must return the question, a dict of `question` and "
+            "request options, or None for a payload that is not its own."
+        )
+
+    def reply(decision: Decision[Any]) -> Any:
+        value = to_resume(decision)
+        is_refusal = decision.status not in ("approved", "answered")
+        return NO_REPLY if value is None and is_refusal else value
+
+    options = {"question": asked} if isinstance(asked, str) else dict(asked)
+    return Reading([Part(options.pop("question", ""), options, reply)])

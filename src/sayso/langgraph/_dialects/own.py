@@ -1,0 +1,82 @@
+"""Sayso's own payloads. They stay in parked checkpoints, so they are stored formats."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from sayso._domain import jsondata
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.people import Person
+from sayso._domain.request import Decision
+from sayso._domain.submission import Submission
+from sayso.langgraph._dialects.arguments import DescribedArguments
+from sayso.langgraph._dialects.base import Part, Reading
+
+_VERSION = 1
+_QUESTION, _GATE = "sayso_question", "sayso_gate"
+_SHAPE = ("options", "schema", "action", "args", "editable", "allow")
+
+
+def is_own(payload: Any) -> bool:
+    return _is(payload, _QUESTION) or _is(payload, _GATE)
+
+
+def _is(payload: Any, kind: str) -> bool:
+    if not isinstance(payload, Mapping) or payload.get("type") != kind:
+        return False
+    if payload.get("version") != _VERSION:
+        raise ConfigurationError("A newer Sayso paused this thread. Upgrade Sayso to resume it.")
+    return True
+
+
+def gate_payload(request_id: str, action: str) -> dict[str, Any]:
+    return {"type": _GATE, "version": _VERSION, "request_id": request_id, "action": action}
+
+
+def gate_request(payload: Any) -> str | None:
+    """The request that a gated tool is waiting for. The tool reads the answer itself."""
+    return payload["request_id"] if _is(payload, _GATE) else None
+
+
+def question_payload(submission: Submission, given: Collection[str]) -> dict[str, Any]:
+    """Holds only the options named in `given`, so that the Runner's own fill the rest."""
+    everything = jsondata.dump(submission)
+    everything |= everything["question"]
+    return {
+        "type": _QUESTION,
+        "version": _VERSION,
+        "fingerprint": submission.fingerprint(),
+        "question": submission.question.question,
+        "options": {
+            name: value
+            for name, value in everything.items()
+            if (name in _SHAPE and value not in (None, [])) or name in set(given) - set(_SHAPE)
+        },
+    }
+
+
+def decision_in(reply: Any, payload: Mapping[str, Any]) -> Decision[Any] | None:
+    """None if the reply answers another question."""
+    if not isinstance(reply, Mapping) or reply.get("fingerprint") != payload["fingerprint"]:
+        return None
+    return jsondata.load(Decision, reply["decision"])
+
+
+def read(payload: Any) -> Reading | None:
+    if not _is(payload, _QUESTION):
+        return None
+    options = dict(payload["options"])
+    if "action" in options:
+        schema = options.pop("schema", None)
+        options["args"] = DescribedArguments(options.get("args", {}), {}, described=schema)
+    for name in ("to", "escalate_to"):
+        if options.get(name):
+            options[name] = [jsondata.load(Person, person) for person in options[name]]
+    if "links" in options:
+        pairs = options["links"]
+        is_labelled = len(dict(pairs)) == len(pairs)
+        options["links"] = dict(pairs) if is_labelled else [url for _, url in pairs]
+
+    def reply(decision: Decision[Any]) -> Any:
+        return {"fingerprint": payload["fingerprint"], "decision": jsondata.dump(decision)}
+
+    return Reading([Part(payload["question"], options, reply, is_typed=False)])

@@ -1,0 +1,107 @@
+"""The user's graph, called in the blocking or the awaiting way."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from contextlib import aclosing, closing, contextmanager
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.constants import END
+from langgraph.pregel import Pregel
+from langgraph.runtime import RunControl
+from langgraph.types import StateSnapshot
+
+from sayso._client.modes import Mode
+from sayso._domain.errors import ConfigurationError
+
+AnyGraph = Pregel[Any, Any, Any, Any]
+
+# Private to LangGraph. It turns an answer to an interrupt that is not open into an error.
+STRICT_RESUME = "__pregel_strict_resume"
+
+
+def checked(graph: Any) -> AnyGraph:
+    if not isinstance(graph, Pregel):
+        raise ConfigurationError(
+            f"Runner takes a compiled graph, not a {type(graph).__name__}. "
+            "Pass builder.compile(checkpointer=...)."
+        )
+    if not isinstance(graph.checkpointer, BaseCheckpointSaver):
+        raise ConfigurationError(
+            "The graph has no checkpointer, so it could pause but never resume. Compile it with "
+            'checkpointer=SqliteSaver(sqlite3.connect("graph.db", check_same_thread=False)). '
+            "from_conn_string() gives a checkpointer only in a `with` statement."
+        )
+    return graph
+
+
+def output_of(graph: AnyGraph, values: Any) -> Any:
+    """What `graph.invoke` returns when the state is `values`."""
+    wanted = graph.output_channels
+    if isinstance(graph.stream_channels_asis, str):
+        return values
+    if isinstance(wanted, str):
+        return values.get(wanted)
+    return {name: values[name] for name in wanted if name in values}
+
+
+class StopWhen(RunControl):
+    """Makes the graph stop before its next step."""
+
+    def __init__(self, condition: Callable[[], bool]) -> None:
+        super().__init__()
+        self._condition = condition
+
+    @property
+    def drain_requested(self) -> bool:
+        return self._condition()
+
+
+class Graph:
+    def __init__(self, compiled: AnyGraph, mode: Mode) -> None:
+        self.compiled = compiled
+        self._is_async = mode.is_async
+
+    async def state(self, config: Any, *, subgraphs: bool = False) -> StateSnapshot:
+        with _explaining(self.compiled.checkpointer):
+            if self._is_async:
+                return await self.compiled.aget_state(config, subgraphs=subgraphs)
+            return self.compiled.get_state(config, subgraphs=subgraphs)
+
+    async def end(self, config: Any) -> None:
+        """Drop the steps that were to come."""
+        if self._is_async:
+            await self.compiled.aupdate_state(config, None, as_node=END)
+        else:
+            self.compiled.update_state(config, None, as_node=END)
+
+    async def stream(
+        self, input: Any, config: Any, options: Mapping[str, Any]
+    ) -> AsyncGenerator[Any, None]:
+        call: Any = self.compiled.astream if self._is_async else self.compiled.stream
+        chunks = call(input, config, durability="sync", **options)
+        if self._is_async:
+            async with aclosing(chunks):
+                async for chunk in chunks:
+                    yield chunk
+        else:
+            with closing(chunks):
+                for chunk in chunks:
+                    yield chunk
+
+
+@contextmanager
+def _explaining(checkpointer: object) -> Iterator[None]:
+    name = type(checkpointer).__name__
+    try:
+        yield
+    except NotImplementedError as error:
+        raise ConfigurationError(
+            f"{name} takes no async calls. Use the Runner's blocking methods, such as invoke, or "
+            f"compile the graph with Async{name}."
+        ) from error
+    except asyncio.InvalidStateError as error:
+        raise ConfigurationError(
+            f"{name} takes no blocking calls on its own event loop. Use the Runner's async "
+            "methods, such as `await runner.ainvoke(...)`."
+        ) from error

@@ -1,0 +1,116 @@
+"""Asking from inside a node: by parking the graph, or by waiting in place."""
+
+from collections.abc import Awaitable, Generator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Unpack, overload
+
+from langgraph.types import interrupt
+
+from sayso._client.async_client import AsyncSayso
+from sayso._client.base import core_of
+from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
+from sayso._client.sync_client import Sayso
+from sayso._client.waiting import Timeout
+from sayso._domain.asking import Asking, ask_again
+from sayso._domain.errors import InvalidAnswer, InvalidQuestion, SaysoError, StaleRequest
+from sayso._domain.request import Decision
+from sayso._domain.submission import RequestOptions
+from sayso.langgraph._dialects import own
+from sayso.langgraph._questions import NO_KEY
+from sayso.langgraph._steps import configurable, current_execution
+
+
+def human_interrupt(question: str, **options: Unpack[RequestOptions]) -> Decision[Any]:
+    """Park the graph on a question, which a `Runner` takes to a person. Does no I/O.
+
+    The node runs again from its start once there is an answer. If it then asks something else,
+    that is put to the person instead; a second such change raises `StaleRequest`.
+    """
+    configurable("human_interrupt()")
+    if options.get("key") is not None:
+        raise InvalidQuestion(NO_KEY)
+    asking = Asking(question, options)
+    submission, has_differed = asking.submission, False
+    while True:
+        payload = own.question_payload(submission, options)
+        decision = own.decision_in(interrupt(payload), payload)
+        if decision is None and has_differed:
+            raise StaleRequest(
+                "Twice the answer was for another question than the one now asked. Either the "
+                "question changes each time the node runs (a time, a random id, a model's words: "
+                "work those out in an earlier node), or several tools ask in one ToolNode (use "
+                "gated_tool)."
+            )
+        if decision is None:
+            has_differed = True
+            continue
+        try:
+            return asking.typed(decision)
+        except InvalidAnswer as refusal:
+            submission = ask_again(asking.submission, decision, refusal)
+
+
+@overload
+def ask_human(
+    human: Sayso, question: str, *, timeout: Timeout = None, **options: Unpack[RequestOptions]
+) -> Decision[Any]: ...
+@overload
+def ask_human(
+    human: AsyncSayso, question: str, *, timeout: Timeout = None, **options: Unpack[RequestOptions]
+) -> Awaitable[Decision[Any]]: ...
+def ask_human(
+    human: Sayso | AsyncSayso,
+    question: str,
+    *,
+    timeout: Timeout = None,
+    **options: Unpack[RequestOptions],
+) -> Decision[Any] | Awaitable[Decision[Any]]:
+    """`human.ask` for a node: it waits in place, and a node that runs again does not ask twice.
+
+    With an `AsyncSayso`, await it. With no checkpointer, only `key=` carries it across a restart.
+    """
+    if isinstance(human, AsyncSayso):
+        return _MustAwait(_ask(AWAITING, human, question, timeout, options))
+    return finish(_ask(BLOCKING, human, question, timeout, options))
+
+
+async def aask_human(
+    human: Sayso | AsyncSayso,
+    question: str,
+    *,
+    timeout: Timeout = None,
+    **options: Unpack[RequestOptions],
+) -> Decision[Any]:
+    """`ask_human` for an async node, with either client."""
+    return await _ask(AWAITING, human, question, timeout, options)
+
+
+async def _ask(
+    mode: Mode, human: object, question: str, timeout: Timeout, options: Mapping[str, Any]
+) -> Decision[Any]:
+    core, execution = core_of(human), current_execution("ask_human()")
+    asking = Asking(question, options)
+    submission = asking.submission
+    if submission.key is None:
+        asking.submission = replace(submission, key=execution.key(submission.fingerprint()))
+    try:
+        return await core.ask(mode, asking, timeout)
+    except BaseException:
+        if submission.key is None and not execution.is_durable:  # no later run could find it
+            with suppress(SaysoError):
+                await mode.call(core.cancel, submission.id, "The agent stopped waiting.")
+        raise
+
+
+class _MustAwait:
+    """A coroutine is true, so a forgotten `await` would read as an approval."""
+
+    def __init__(self, asking: Awaitable[Decision[Any]]) -> None:
+        self._asking = asking
+
+    def __await__(self) -> Generator[Any, None, Decision[Any]]:
+        return self._asking.__await__()
+
+    def __bool__(self) -> bool:
+        raise TypeError("With an AsyncSayso, write `await ask_human(...)`.")

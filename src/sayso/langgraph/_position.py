@@ -1,0 +1,83 @@
+"""Where a thread stands, read from its checkpoints."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from langgraph.types import Interrupt, StateSnapshot
+
+from sayso.langgraph._digest import digest
+from sayso.langgraph._graph import Graph
+
+NodePath = tuple[str, ...]
+
+
+@dataclass
+class Position:
+    """`breakpoints` maps a checkpoint, of the graph or a subgraph, to the nodes it holds back."""
+
+    snapshot: StateSnapshot
+    nodes: set[NodePath] = field(default_factory=set)
+    node_of: dict[str, NodePath] = field(default_factory=dict)
+    breakpoints: dict[str, list[NodePath]] = field(default_factory=dict)
+
+    @property
+    def checkpoint(self) -> str | None:
+        return _checkpoint(self.snapshot)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.snapshot.tasks  # `next` can be empty in the middle of a run
+
+    @property
+    def interrupts(self) -> dict[str, Interrupt]:
+        """By slot. An id survives a change of the payload, and an answer must not."""
+        return {
+            f"{one.id}:{digest([one.value, one.response_schema])}": one
+            for one in self.snapshot.interrupts
+        }
+
+
+def config_of(thread_id: str) -> dict[str, Any]:
+    return {"configurable": {"thread_id": thread_id}}
+
+
+async def read_position(graph: Graph, thread_id: str) -> Position:
+    position = Position(await graph.state(config_of(thread_id), subgraphs=True))
+
+    async def visit(level: Any, snapshot: StateSnapshot, path: NodePath) -> None:
+        if await _is_at_breakpoint(graph, level, snapshot):
+            held = sorted({(*path, task.name) for task in snapshot.tasks})
+            position.breakpoints[str(_checkpoint(snapshot))] = held
+        for task in snapshot.tasks:
+            position.nodes.add(here := (*path, task.name))
+            position.node_of |= {interrupt.id: here for interrupt in task.interrupts}
+            if isinstance(task.state, StateSnapshot):
+                await visit(dict(level.get_subgraphs())[task.name], task.state, here)
+
+    await visit(graph.compiled, position.snapshot, ())
+    return position
+
+
+def _checkpoint(snapshot: StateSnapshot) -> str | None:
+    return snapshot.config["configurable"]["checkpoint_id"] if snapshot.created_at else None
+
+
+async def _is_at_breakpoint(graph: Graph, level: Any, snapshot: StateSnapshot) -> bool:
+    """A static breakpoint leaves no mark, so after a crash only the graph's set-up tells."""
+    if not snapshot.tasks or snapshot.interrupts:
+        return False
+    if _any_named(level.interrupt_before_nodes, snapshot):
+        return True
+    if not level.interrupt_after_nodes or snapshot.parent_config is None:
+        return False
+    is_after_step = (snapshot.metadata or {}).get("source") == "loop"
+    return is_after_step and _any_named(
+        level.interrupt_after_nodes, await graph.state(snapshot.parent_config)
+    )
+
+
+def _any_named(nodes: Any, snapshot: StateSnapshot) -> bool:
+    return any(
+        not task.name.startswith("__") if nodes == "*" else task.name in nodes
+        for task in snapshot.tasks
+    )

@@ -1,0 +1,160 @@
+"""What each of the Runner's methods does, apart from how it waits."""
+
+import logging
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from sayso._client.modes import Mode
+from sayso._domain.errors import NotFound
+from sayso._domain.request import Request
+from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord, ThreadStatus
+from sayso.langgraph import _serving
+from sayso.langgraph._config import Config, checked_id, read_call
+from sayso.langgraph._drive import Drive, Setup, explain
+from sayso.langgraph._graph import Graph, output_of
+from sayso.langgraph._position import config_of
+from sayso.langgraph._progress import Progress
+
+log = logging.getLogger("sayso.langgraph")
+
+_UNSEEN: Any = object()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A thread as it stood when it was read.
+
+    `requests` are those that it is paused on, `output` is what `invoke` returns once it has
+    finished, and `error` says why it is `failed` or `stalled`.
+    """
+
+    thread_id: str
+    status: ThreadStatus
+    requests: list[Request] = field(default_factory=list)
+    output: Any = None
+    error: str | None = None
+
+
+class Runs:
+    def __init__(self, setup: Setup, on_update: Callable[[Any], object] | None) -> None:
+        self._setup = setup
+        self._on_update = on_update
+        self.stopper = _serving.Stopper()
+
+    def _drive(self, mode: Mode, config: Config | None, context: Any, **how: Any) -> Drive:
+        thread_id, given = read_call(config, context)
+        return Drive(setup=self._setup, mode=mode, thread_id=thread_id, given=given, **how)
+
+    async def invoke(
+        self, mode: Mode, input: Any, config: Config | None, context: Any, timeout: Any
+    ) -> Any:
+        drive = self._drive(mode, config, context, input=input, until="end", timeout=timeout)
+        values = await self._run(drive)
+        drive.raise_unless_finished()
+        return await self._output(mode, drive.thread_id, values)
+
+    async def stream(
+        self,
+        mode: Mode,
+        input: Any,
+        config: Config | None,
+        context: Any,
+        timeout: Any,
+        options: Mapping[str, Any],
+    ) -> AsyncGenerator[Any, None]:
+        drive = self._drive(
+            mode, config, context, input=input, until="end", timeout=timeout, stream_options=options
+        )
+        async with aclosing(drive.chunks()) as chunks:
+            async for chunk in chunks:
+                await self._tell(mode, chunk)
+                yield chunk
+        drive.raise_unless_finished()
+
+    async def start(self, mode: Mode, input: Any, config: Config | None, context: Any) -> Run:
+        drive = self._drive(mode, config, context, input=input, until="pause")
+        values = await self._run(drive)
+        _log_if_stopped(drive)
+        return await self._describe(mode, drive.record, values)
+
+    async def resume(self, mode: Mode, thread_id: str, config: Config | None, context: Any) -> Run:
+        own = {**((config or {}).get("configurable") or {}), "thread_id": checked_id(thread_id)}
+        return await self.start(mode, None, {**(config or {}), "configurable": own}, context)
+
+    async def retry(self, mode: Mode, thread_id: str, ask_again: bool) -> Run:
+        engine = await mode.call(self._setup.core.engine)
+        await mode.call(engine.retry_thread, self._key(engine.agent, thread_id), ask_again)
+        return await self.resume(mode, thread_id, None, None)
+
+    async def cancel(self, mode: Mode, thread_id: str) -> Run:
+        engine = await mode.call(self._setup.core.engine)
+        await mode.call(engine.cancel_thread, key := self._key(engine.agent, thread_id))
+        self._setup.unstored.pop(key.thread_id, None)
+        return await self.get(mode, thread_id)
+
+    async def get(self, mode: Mode, thread_id: str) -> Run:
+        engine = await mode.call(self._setup.core.engine)
+        record = await mode.call(engine.thread, self._key(engine.agent, thread_id))
+        if record is None:
+            raise NotFound(f"The runner {self._setup.name!r} has no thread {thread_id!r}.")
+        return await self._describe(mode, record, _UNSEEN)
+
+    async def serve(self, mode: Mode, concurrency: int) -> None:
+        work = partial(self._attend, mode)
+        await _serving.serve(self._setup, mode, work, concurrency, self.stopper)
+
+    async def _attend(self, mode: Mode, thread_id: str) -> None:
+        drive = self._drive(
+            mode, config_of(thread_id), None, until="taken", should_stop=lambda: self.stopper.is_set
+        )
+        await self._run(drive)
+        _log_if_stopped(drive)
+
+    def _key(self, agent: str, thread_id: str) -> ThreadKey:
+        return ThreadKey(agent, self._setup.name, checked_id(thread_id))
+
+    async def _run(self, drive: Drive) -> Any:
+        """The graph's last state, if it came to rest here. A checkpoint holds only a copy."""
+        drive.stream_options, values = {"stream_mode": ["updates", "values"]}, _UNSEEN
+        async with aclosing(drive.chunks()) as chunks:
+            async for kind, chunk in chunks:
+                if kind == "updates":
+                    await self._tell(drive.mode, chunk)
+                else:
+                    values = _UNSEEN if _is_pause(chunk) else chunk
+        return values if drive.has_finished_graph else _UNSEEN
+
+    async def _tell(self, mode: Mode, chunk: Any) -> None:
+        try:
+            if self._on_update is not None:
+                await mode.resolve(self._on_update(chunk))
+        except Exception:
+            log.exception("on_update raised. The graph goes on.")
+
+    async def _output(self, mode: Mode, thread_id: str, values: Any) -> Any:
+        if values is _UNSEEN:
+            values = (await Graph(self._setup.graph, mode).state(config_of(thread_id))).values
+        return output_of(self._setup.graph, values)
+
+    async def _describe(self, mode: Mode, record: ThreadRecord, values: Any) -> Run:
+        thread_id = record.key.thread_id
+        if record.status == "finished":
+            output = await self._output(mode, thread_id, values)
+            return Run(thread_id=thread_id, status="finished", output=output)
+        engine = await mode.call(self._setup.core.engine)
+        ids = [] if record.status in ENDED else Progress.of(record).request_ids
+        ids = list(dict.fromkeys(ids + await mode.call(engine.open_in_thread, record.key)))
+        requests = sorted(await mode.call(engine.get_many, ids), key=lambda r: ids.index(r.id))
+        return Run(thread_id=thread_id, status=record.status, requests=requests, error=record.error)
+
+
+def _is_pause(values: Any) -> bool:
+    return isinstance(values, dict) and "__interrupt__" in values
+
+
+def _log_if_stopped(drive: Drive) -> None:
+    if drive.position is not None and drive.record.status in STOPPED:
+        log.error("%s", explain(drive.record), exc_info=drive.cause)

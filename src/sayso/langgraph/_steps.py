@@ -1,0 +1,67 @@
+"""Naming a question by its place in a graph, so that a node that runs again finds it again."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
+
+from sayso._domain import jsondata
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.threads import ThreadKey
+
+# Where the Runner leaves the `ThreadKey` in a graph's config.
+THREAD = "__sayso_thread"
+
+# LangGraph has no public object that lives as long as one execution of a node and can be weakly
+# referenced. It makes this one anew for each.
+_PER_EXECUTION = "__pregel_read"
+
+
+@dataclass
+class Execution:
+    """One run of one node. The tools of a `ToolNode` share it."""
+
+    place: list[str]
+    thread: ThreadKey | None
+    is_durable: bool
+    _asked: Counter[str] = field(default_factory=Counter)
+
+    def key(self, question: str) -> str:
+        """Counts, so that the same question asked twice on purpose is two questions."""
+        with _lock:
+            self._asked[question] += 1
+            return f"step:{jsondata.fingerprint([self.place, question, self._asked[question]])}"
+
+
+_executions: WeakKeyDictionary[Any, dict[int, Execution]] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def configurable(caller: str) -> dict[str, Any]:
+    try:
+        found = get_config().get("configurable", {})
+    except RuntimeError:
+        found = {}
+    if _PER_EXECUTION not in found:
+        raise ConfigurationError(
+            f"{caller} works only inside a running LangGraph graph. Elsewhere, use human.ask() or "
+            "@human.needs_approval."
+        )
+    return found
+
+
+def current_execution(caller: str) -> Execution:
+    config = configurable(caller)
+    info = get_runtime().execution_info
+    execution = Execution(
+        place=[str(config.get("thread_id")), config["checkpoint_ns"]],
+        thread=config.get(THREAD),
+        is_durable=config.get("__pregel_checkpointer") is not None,
+    )
+    with _lock:
+        attempts = _executions.setdefault(config[_PER_EXECUTION], {})
+        return attempts.setdefault(info.node_attempt if info else 1, execution)
