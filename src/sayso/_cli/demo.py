@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sayso._cli import output, people, piped, requests, threads
+from sayso._client.base import core_of
 from sayso._client.sync_client import Sayso
 from sayso._domain.errors import ConfigurationError, ThreadFailed
 from sayso._domain.people import OPERATOR
@@ -41,7 +42,7 @@ def demo() -> None:
     from sayso.langgraph import Runner
 
     with _no_warning_of_being_unheard(), Sayso(name=_AGENT) as human:
-        engine = human._core.ready_engine()
+        engine = core_of(human).ready_engine()
         with demo_graph.refund_graph(_CHECKPOINTS) as graph:
             runner = Runner(graph, human, name=_RUNNER, to=_approvers(engine))
             if thread_id := _unfinished_thread(engine):
@@ -72,7 +73,7 @@ def _approvers(engine: "Engine") -> list[str] | None:
 
 def _see_through(human: Sayso, runner: "Runner", run: "Run") -> "Run":
     """Still waiting afterwards only if there is no way to answer from here."""
-    engine = human._core.engine()
+    engine = core_of(human).engine()
     has_bot, has_terminal = "telegram" in engine.hosts, engine.site.has_terminal
     while run.status == "waiting" and run.requests:
         request = run.requests[0]

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from sayso._cli import output
 from sayso._cli.failures import sigterm_as_interrupt
+from sayso._client.base import core_of
 from sayso._client.sync_client import Sayso
 from sayso._domain.text import listed
 
@@ -11,7 +12,7 @@ from sayso._domain.text import listed
 def serve() -> None:
     """Deliver requests, receive answers and fire timers until stopped."""
     with suppress(KeyboardInterrupt), sigterm_as_interrupt(), Sayso() as human:
-        engine = human._core.ready_engine()
+        engine = core_of(human).ready_engine()
         channels = listed([name.title() for name in engine.hosts])
         running = f"timers and {channels}" if channels else "timers (no channel is set up)"
         output.say(f"Serving {running} on {engine.operations.database()}. Ctrl-C stops it.")
