@@ -1,9 +1,11 @@
 import logging
 import os
+import signal
 import subprocess
 import sys
 import textwrap
 import uuid
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -103,13 +105,16 @@ def python():
         command = [sys.executable, "-u", "-c", f"from sayso import *\n{textwrap.dedent(code)}"]
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
         env = os.environ | (env or {})
-        started.append(subprocess.Popen(command, env=env, text=True, **streams))
+        started.append(
+            subprocess.Popen(command, env=env, text=True, start_new_session=True, **streams)
+        )
         return started[-1]
 
     yield start
     for process in started:
-        with process:
-            process.kill()
+        with process, suppress(ProcessLookupError):
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)  # with the children that it forked
 
 
 @pytest.fixture

@@ -71,6 +71,28 @@ def test_a_forked_child_and_its_parent_both_work(python, database_url, human):
     assert [r.question for r in human.list()] == ["First?", "From the parent?", "From the child?"]
 
 
+def test_a_fork_in_the_middle_of_other_threads_work_is_safe(python, database_url, human):
+    code = f"""
+        import os, signal, threading
+        human = Sayso(database_url={database_url!r})
+        request = human.submit("Parent?")
+
+        def keep_busy():
+            while True:
+                human.get(request.id)
+
+        threading.Thread(target=keep_busy, daemon=True).start()
+        for _ in range(8):
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                human.submit("Child?")
+                os._exit(0)
+            assert os.waitpid(child, 0)[1] == 0
+    """
+    finished(python(code))
+    assert len(human.list()) == 9
+
+
 def test_the_blocking_client_works_inside_a_running_loop(make_human):
     human = make_human(ScriptedPerson().respond(3))
 

@@ -74,7 +74,7 @@ def test_an_ignored_request_escalates_by_the_clock():
         assert human.wait(request.id).by == ("boss",)
 
 
-def test_an_ignored_request_that_ends_before_it_is_shown_still_uses_its_line():
+def test_an_ignored_request_is_seen_before_the_clock_moves():
     person, clock = ScriptedPerson(), Clock()
     with sandbox(person, clock=clock) as human:
         for _ in range(10):
@@ -83,7 +83,7 @@ def test_an_ignored_request_that_ends_before_it_is_shown_still_uses_its_line():
             clock.advance(60)
             assert human.wait(request.id).status == "expired"
         person.approve()
-        assert human.ask("Deploy?").approved
+        assert human.ask("Deploy?", timeout=30).approved
     assert len(person.seen) == 11
 
 

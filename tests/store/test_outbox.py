@@ -3,7 +3,7 @@ import threading
 import pytest
 from sqlalchemy import select, update
 
-from sayso._service import engine, jobs
+from sayso._service import dispatcher, engine, jobs
 from sayso._store import tables
 from sayso.channels._protocol import SendFailed
 from tests.core import support
@@ -89,7 +89,8 @@ def test_a_recipient_that_hangs_holds_up_no_other_and_keeps_its_order(human, inb
     assert [view.request.id for view in inbox.got("ana")] == ids
 
 
-def test_timers_fire_while_every_sender_hangs(make_human, clock):
+def test_timers_fire_while_every_sender_hangs(make_human, clock, monkeypatch):
+    monkeypatch.setattr(dispatcher, "_CATCH_UP_SECONDS", 0)
     inbox, released = Inbox(*(f"person{n}" for n in range(20))), threading.Event()
     inbox.trouble = dict.fromkeys(inbox.people, released.wait)
     human = make_human(inbox)

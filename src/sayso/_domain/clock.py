@@ -9,4 +9,6 @@ class Clock(Protocol):
     def offset(self) -> float:
         """Seconds to add to the database's time."""
 
+    def before_change(self, callback: Callable[[], None]) -> None: ...
+
     def on_change(self, callback: Callable[[], None]) -> None: ...

@@ -2,6 +2,7 @@
 
 import calendar
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable
@@ -205,11 +206,17 @@ def _choice(text: str, field: Field) -> Any:
     raise _Unreadable(f"is not exactly one of the options: {shorten(options, 200)}.")
 
 
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError
+    return number
+
+
 def _json(text: str, field: Field) -> Any:
     # Phone keyboards curl every quote; next to straight ones, curled ones are content.
     straight = text if '"' in text else re.sub("[“”„]", '"', text)
     try:
-        return json.loads(straight, parse_constant=int)
+        return json.loads(straight, parse_constant=_finite, parse_float=_finite)
     except json.JSONDecodeError as error:
         raise _Unreadable(
             f"is not JSON ({error.msg.lower()} at character {error.pos + 1}). "

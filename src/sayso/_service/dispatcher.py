@@ -8,6 +8,7 @@ import logging
 import queue
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -23,6 +24,7 @@ log = logging.getLogger("sayso")
 _WORKERS = 8
 _JOBS_PER_TURN = 20
 _SAFETY_POLL_SECONDS = 5.0
+_CATCH_UP_SECONDS = 3.0
 
 
 @dataclass
@@ -53,17 +55,15 @@ class Dispatcher:
         ]
         for thread in self._threads:
             thread.start()
+        if store.clock is not None:
+            store.clock.before_change(self._catch_up)
 
     def close(self, patience: float) -> None:
         """Send what is due, for `patience` seconds at most. The rest stays in the outbox."""
         deadline = time.monotonic() + patience
-        try:
-            while (left := deadline - time.monotonic()) > 0 and self._store.read(
-                lambda tx: outbox.unsent(tx, self._sendable, within=left)
-            ):
-                time.sleep(0.01)
-        except StorageError as error:
-            log.warning("%s", error)
+        self._wait_for(
+            lambda tx: outbox.unsent(tx, self._sendable, deadline - time.monotonic()), deadline
+        )
         self._stopped.set()
         self._bell.ring()
         for crew in self._crews:
@@ -71,6 +71,20 @@ class Dispatcher:
                 crew.lanes.put(None)
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0.05))
+
+    def _catch_up(self) -> None:
+        """Otherwise a test's request could expire before its scripted person has seen it."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        self._wait_for(lambda tx: outbox.unsent(tx, self._jobs.queues, 0), deadline)
+
+    def _wait_for(self, jobs_left: Callable[[Tx], int], deadline: float) -> None:
+        try:
+            while time.monotonic() < deadline and not self._stopped.is_set():
+                if not self._store.read(jobs_left):
+                    return
+                time.sleep(0.01)
+        except StorageError as error:
+            log.warning("%s", error)
 
     def _find_work(self) -> None:
         with self._bell:

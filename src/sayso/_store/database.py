@@ -5,7 +5,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, CursorResult, Executable, Table
@@ -29,15 +28,20 @@ class Tx:
         self._store = store
         self.connection = connection
         self.topics: set[str] = set()
+        # No `cached_property`: in Python 3.11, all transactions would share its lock.
+        self._real_now: float | None = None
+        self._offset = store.clock.offset if store.clock else 0
 
-    @cached_property
+    @property
     def real_now(self) -> float:
         """The database's time. Leases use it, since a test's clock must not end them."""
-        return self._store.current_time(self.connection)
+        if self._real_now is None:
+            self._real_now = self._store.current_time(self.connection)
+        return self._real_now
 
-    @cached_property
+    @property
     def now(self) -> float:
-        return self.real_now + (self._store.clock.offset if self._store.clock else 0)
+        return self.real_now + self._offset
 
     @property
     def moment(self) -> datetime:

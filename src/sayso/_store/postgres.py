@@ -15,6 +15,7 @@ from sayso._domain.clock import Clock
 from sayso._domain.errors import StorageError
 from sayso._store import schema
 from sayso._store.database import Store, Tx
+from sayso._store.forking import gate
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class PostgresStore(Store):
             max_overflow=12,
         )
         try:
-            with self._engine.begin() as connection:
+            with gate.passage(), self._engine.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
                 schema.upgrade(connection)
         except BaseException as error:
@@ -77,7 +78,7 @@ class PostgresStore(Store):
             committing = False
             attempts_left -= 1
             try:
-                with self._engine.begin() as connection:
+                with gate.passage(), self._engine.begin() as connection:
                     result = work(tx := Tx(self, connection))
                     committing = True
             except PoolTimeout as error:
@@ -110,7 +111,9 @@ class PostgresStore(Store):
         _, settings = self._engine.dialect.create_connect_args(self._engine.url)
         while not self._closed.is_set():
             try:
-                with psycopg.connect(**settings, autocommit=True) as connection:
+                with gate.passage():
+                    connection = psycopg.connect(**settings, autocommit=True)
+                with connection:
                     connection.execute(f"LISTEN {_CHANNEL}")
                     self.wakeups.wake_all()  # for whatever happened while nobody listened
                     while not self._closed.is_set():

@@ -6,16 +6,14 @@ import queue
 import sqlite3
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
-from weakref import WeakSet
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, delete, event, func, select
+from sqlalchemy import URL, Connection, Table, create_engine, delete, event, func, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 
@@ -23,6 +21,7 @@ from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError, StorageError
 from sayso._store import schema
 from sayso._store.database import Store, Tx
+from sayso._store.forking import gate
 from sayso._store.tables import signals
 
 T = TypeVar("T")
@@ -39,54 +38,6 @@ _FAILURES = (DBAPIError, sqlite3.Error, OSError)
 
 def _driver(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
-
-
-class _ForkGate:
-    """Closes every connection before a fork, and lets none open until it is over.
-
-    SQLite keeps its record of file locks in memory. A child inherits the record but not the
-    locks, so the parent could delete the WAL that the child is still committing to.
-    """
-
-    def __init__(self) -> None:
-        self.engines: WeakSet[Engine] = WeakSet()
-        self.reset()
-
-    def reset(self) -> None:
-        self.forks_waiting = 0
-        self._users: Counter[int] = Counter()
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def passage(self) -> Iterator[None]:
-        me = threading.get_ident()
-        with self._changed:
-            self._changed.wait_for(lambda: not self.forks_waiting or me in self._users)
-            self._users[me] += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._users -= Counter([me])
-                self._changed.notify_all()
-
-    def shut(self) -> None:
-        me = threading.get_ident()
-        self._changed.acquire()
-        self.forks_waiting += 1
-        self._changed.wait_for(lambda: self._users.keys() <= {me}, _LOCK_SECONDS)
-        for engine in list(self.engines):
-            engine.dispose()
-
-    def reopen(self) -> None:
-        self.forks_waiting -= 1
-        self._changed.notify_all()
-        self._changed.release()
-
-
-_gate = _ForkGate()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_gate.shut, after_in_parent=_gate.reopen, after_in_child=_gate.reset)
 
 
 class SqliteStore(Store):
@@ -110,8 +61,8 @@ class SqliteStore(Store):
         )
         event.listen(self._engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=FULL"))
         try:
-            with _gate.passage():
-                _gate.engines.add(self._engine)
+            with gate.passage():
+                gate.engines.add(self._engine)
                 last_signal = self._prepare(path)
         except BaseException as error:
             self._engine.dispose()
@@ -154,7 +105,7 @@ class SqliteStore(Store):
     def read(self, work: Callable[[Tx], T]) -> T:
         try:
             with (
-                _gate.passage(),
+                gate.passage(),
                 self._engine.connect() as connection,
                 _transaction(connection, "BEGIN"),
             ):
@@ -168,7 +119,7 @@ class SqliteStore(Store):
             self._jobs.put(None)
         self._writer.join(_LOCK_SECONDS)
         self._watcher.join(_LOCK_SECONDS)
-        with _gate.passage():
+        with gate.passage():
             self._engine.dispose()
 
     def current_time(self, connection: Connection) -> float:
@@ -200,7 +151,7 @@ class SqliteStore(Store):
             return
         topics: set[str] = set()
         with (
-            _gate.passage(),
+            gate.passage(),
             self._file_lock.acquire(poll_interval=0.002),
             self._engine.connect() as connection,
             _transaction(connection, "BEGIN IMMEDIATE"),
@@ -243,9 +194,9 @@ class SqliteStore(Store):
         """Notice other processes' commits. `data_version` costs no read of the file."""
         while not self._closed.is_set():
             try:
-                with _gate.passage(), self._engine.connect() as connection:
+                with gate.passage(), self._engine.connect() as connection:
                     seen, driver = None, _driver(connection)
-                    while not _gate.forks_waiting and not self._closed.wait(_WATCH_SECONDS):
+                    while not gate.forks_waiting and not self._closed.wait(_WATCH_SECONDS):
                         version = driver.execute("PRAGMA data_version").fetchall()
                         if version != seen:
                             seen, last = version, self._relay_signals(connection, last)

@@ -9,16 +9,22 @@ class Clock:
 
     def __init__(self) -> None:
         self.offset = 0.0
+        self._before: list[Callable[[], None]] = []
         self._callbacks: list[Callable[[], None]] = []
 
     def advance(self, by: float | timedelta) -> None:
-        """Skip ahead. Timers that fall due then fire in the background."""
+        """Let what is due be sent, then skip ahead. Timers then fire in the background."""
         seconds = by.total_seconds() if isinstance(by, timedelta) else by
         if not seconds >= 0:
             raise ValueError("A clock can only be moved forward.")
+        for callback in self._before:
+            callback()
         self.offset += seconds
         for callback in self._callbacks:
             callback()
+
+    def before_change(self, callback: Callable[[], None]) -> None:
+        self._before.append(callback)
 
     def on_change(self, callback: Callable[[], None]) -> None:
         self._callbacks.append(callback)
