@@ -48,10 +48,10 @@ class Dispatcher:
         self._crews = [_Crew([outbox.TIMERS], 1)]
         if self._sendable:
             self._crews.append(_Crew(self._sendable, _WORKERS))
-        workers = [partial(self._work, crew) for crew in self._crews for _ in range(crew.size)]
+        targets: list[Callable[[], None]] = [self._find_work]
+        targets += [partial(self._work, crew) for crew in self._crews for _ in range(crew.size)]
         self._threads = [
-            threading.Thread(target=target, name="sayso-outbox", daemon=True)
-            for target in (self._find_work, *workers)
+            threading.Thread(target=target, name="sayso-outbox", daemon=True) for target in targets
         ]
         for thread in self._threads:
             thread.start()
