@@ -165,6 +165,22 @@ class Team(RuleBasedStateMachine):
             self.last_answer = (id, self.prefix + name, answer, self.models[id].revision + lag)
             self.repeat_the_last_answer()
 
+    @rule(turns=st.lists(st.sampled_from(["edit to 40", "approve"]), min_size=1, max_size=3))
+    def those_still_missing_approve(self, turns):
+        """Answers drawn blindly seldom complete a quorum."""
+        if not self.open_models():
+            self.ask(False, 2, None, False)
+        id, model = next(pair for pair in self.models.items() if pair[1].status == "pending")
+        for by, answer in zip(sorted(model.approvers - {*model.votes}), turns, strict=False):
+            self.last_answer = (id, by, answer, model.revision)
+            self.repeat_the_last_answer()
+
+    @rule()
+    def a_voter_leaves(self):
+        voters = {by for model in self.open_models() for by in model.votes} & self.members
+        if voters:
+            self.join_or_leave(min(voters).removeprefix(self.prefix))
+
     @rule()
     def repeat_the_last_answer(self):
         if self.last_answer is not None:
