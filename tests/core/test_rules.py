@@ -173,7 +173,8 @@ class Team(RuleBasedStateMachine):
         id, model = next(pair for pair in self.models.items() if pair[1].status == "pending")
         for by, answer in zip(sorted(model.approvers - {*model.votes}), turns, strict=False):
             self.last_answer = (id, by, answer, model.revision)
-            self.repeat_the_last_answer()
+            for _ in range(2):  # a double tap
+                self.repeat_the_last_answer()
 
     @rule()
     def a_voter_leaves(self):
