@@ -93,7 +93,7 @@ class Drive:
         self._waiter = Waiter(engine, self.mode, self.timeout, gave_up)
         with engine.subscribe(topics.thread(self._key)) as bell:
             first = await self._read()
-            self._earlier_turn = first and Progress.of(first).turn
+            self._earlier_turn = Progress.of(first).turn if first else None
             self._admit(first)
             if first and first.status == "waiting" and self._may_take_over(first):
                 await self.mode.call(engine.free_parked_thread, self._key)
@@ -180,7 +180,6 @@ class Drive:
         while True:
             async with aclosing(turn.advance()) as chunks:
                 async for chunk in chunks:
-                    self._has_joined = True
                     yield chunk
             self._has_joined = True
             self.record, self.position, self.cause = turn.record, turn.position, turn.cause

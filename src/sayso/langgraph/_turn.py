@@ -95,17 +95,19 @@ class Turn:
             except _Rest as rest:
                 await self._rest(rest)
                 return
-            if self.record.status == "running":
-                async with aclosing(self._run(call, given)) as chunks:
-                    async for chunk in chunks:
-                        yield chunk
-                if self.record.status == "failed":
-                    return
-                await self.refresh()
+            if self.record.status in ENDED:  # cancelled meanwhile
+                return
+            async with aclosing(self._run(call, given)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            if self.record.status in STOPPED:
+                return
+            await self.refresh()
 
     async def refresh(self) -> None:
         """Called before decisions are read, so that a later one leaves the thread due."""
-        self.record = await self.mode.call(self.engine.thread, self.record.key) or self.record
+        stored = await self.mode.call(self.engine.thread, self.record.key)
+        self.record = stored or self.record
 
     def _follow_order(self) -> bool:
         """False for a failed thread that nobody has retried."""

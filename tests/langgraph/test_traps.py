@@ -1,0 +1,269 @@
+"""The ways in which a resume can go wrong in LangGraph, and what the Runner does about each."""
+
+import asyncio
+
+import pytest
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.errors import UnknownInterruptError
+from langgraph.graph import MessagesState
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, interrupt
+
+from sayso import ConfigurationError, InvalidQuestion, ThreadBusy, ThreadFailed
+from sayso._store import leases
+from sayso.langgraph import Runner
+from sayso.langgraph._graph import STRICT_RESUME
+from tests.langgraph.graphs import (
+    THREAD,
+    answer,
+    asks,
+    builder,
+    graph_of,
+    logs,
+    saver,
+    tool_calls,
+)
+
+
+def test_langgraph_still_refuses_a_stale_id_under_the_strict_key():
+    graph = graph_of({"ask": asks("First?", "Second?")})
+    [first] = graph.invoke({}, THREAD)["__interrupt__"]
+    strict = {"configurable": {"thread_id": "t", STRICT_RESUME: True}}
+    graph.invoke(Command(resume={first.id: True}), strict)
+    with pytest.raises(UnknownInterruptError):
+        graph.invoke(Command(resume={first.id: True}), strict)
+
+
+class Flaky:
+    """A node that raises after its answer, until it is mended."""
+
+    is_broken = True
+
+    def __call__(self, state):
+        approved = interrupt("Pay?")
+        if self.is_broken:
+            raise ValueError("the bank is down")
+        return {"log": [approved]}
+
+
+def fail(runner, human):
+    answer(human, *runner.start({}, THREAD).requests)
+    return runner.resume("t")
+
+
+def test_a_node_that_raises_fails_the_thread_until_it_is_retried(make_human, person):
+    runner = Runner(graph_of({"pay": (node := Flaky())}), make_human(person.approve()))
+    with pytest.raises(ValueError, match="the bank is down") as raised:
+        runner.invoke({}, THREAD)
+    assert "runner.retry('t')" in raised.value.__notes__[-1]
+    node.is_broken = False
+    run = runner.resume("t")
+    assert (run.status, run.error) == ("failed", "ValueError: the bank is down")
+    with pytest.raises(ThreadFailed, match="the bank is down"):
+        runner.invoke({}, THREAD)
+    with pytest.raises(ThreadBusy):
+        runner.invoke({"order": 2}, THREAD)
+    assert runner.retry("t").output == {"log": [True]}
+    with pytest.raises(ThreadBusy, match="finished"):
+        runner.retry("t")
+
+
+@pytest.mark.parametrize("nested", [None, {}, {"checkpointer": True}])
+def test_retry_can_ask_again_and_again(human, nested):
+    node = Flaky()
+    wrapped = node if nested is None else builder({"inner": node}).compile(**nested)
+    runner = Runner(graph_of({"pay": wrapped}), human)
+    fail(runner, human)
+    answer(human, *runner.retry("t", ask_again=True).requests)
+    assert runner.resume("t").status == "failed"
+    node.is_broken = False
+    [third] = runner.retry("t", ask_again=True).requests
+    answer(human, third, "reject")
+    assert runner.resume("t").output == {"log": [False]}
+
+
+def test_ask_again_goes_back_to_the_question_before_the_failed_node(human):
+    rows = {"ask": asks("Pay?")}, {"pay": lambda state: {"log": [1 / (not state["log"][0])]}}
+    runner = Runner(graph_of(*rows), human)
+    assert fail(runner, human).status == "failed"
+    answer(human, *runner.retry("t", ask_again=True).requests, "reject")
+    assert runner.resume("t").output == {"log": [False, 1]}
+
+
+def test_ask_again_after_a_breakpoint_asks_before_anything_runs(human):
+    tries = []
+    graph = graph_of({"pay": lambda s: tries.append(1) or 1 / 0}, interrupt_before=["pay"])
+    runner = Runner(graph, human)
+    fail(runner, human)
+    [again] = runner.retry("t", ask_again=True).requests
+    assert (again.status, tries) == ("pending", [1])
+
+
+def test_a_thread_that_failed_before_it_asked_takes_any_input(human):
+    runner = Runner(graph_of({"divide": lambda state: {"log": [6 / state["order"]]}}), human)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            runner.invoke({"order": 0}, THREAD)
+    assert runner.invoke({"order": 2}, THREAD)["log"] == [3]
+
+
+def test_an_answer_that_a_failed_sibling_cut_short_is_kept(human):
+    runner = Runner(graph_of({"pay": (node := Flaky()), "mail": asks("Mail?")}), human)
+    mail, pay = sorted(runner.start({}, THREAD).requests, key=lambda one: one.question)
+    answer(human, pay)
+    assert runner.resume("t").status == "failed"
+    answer(human, mail, "reject")
+    node.is_broken = False
+    assert runner.retry("t").output == {"log": [False, True]}
+    assert len(human.list()) == 2
+
+
+def test_a_lost_checkpoint_cancels_the_request_and_says_why(human):
+    def runner():
+        return Runner(graph_of({"ask": asks("Go?")}, checkpointer=InMemorySaver()), human)
+
+    [request] = runner().start({}, THREAD).requests
+    with pytest.raises(ThreadFailed, match="no longer has this thread"):
+        (restarted := runner()).invoke({}, THREAD)
+    assert "no longer has this thread" in human.get(request.id).decision.comment
+    assert [one.status for one in restarted.start({}, THREAD).requests] == ["pending"]
+
+
+@pytest.mark.parametrize(
+    "meddle",
+    [
+        lambda graph: graph.update_state(THREAD, {"order": 9999}),
+        lambda graph: graph.invoke({"order": 9999}, THREAD),
+    ],
+)
+@pytest.mark.parametrize("is_answered", [False, True])
+def test_a_change_behind_the_runners_back_voids_the_question(human, meddle, is_answered):
+    graph = graph_of({"look": logs("looked")}, {"ask": asks("Pay?")})
+    runner = Runner(graph, human)
+    [old] = runner.start({"order": 10}, THREAD).requests
+    if is_answered:
+        answer(human, old)
+    meddle(graph)
+    [new] = runner.resume("t").requests
+    assert (new.status, human.list("pending")) == ("pending", [new])
+
+
+def test_an_answer_is_not_applied_to_a_payload_that_has_changed(human):
+    price = [10]
+    rows = {"pay": lambda state: {"log": [interrupt(f"Pay {price[0]}?")]}, "mail": asks("Mail?")}
+    runner = Runner(graph_of(rows), human)
+    mail, pay = sorted(runner.start({}, THREAD).requests, key=lambda one: one.question)
+    price[0] = 9999
+    answer(human, mail)
+    assert [one.question for one in runner.resume("t").requests] == ["Pay 9999?"]
+    assert human.get(pay.id).status == "cancelled"
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_renamed_node_says_that_the_answer_was_not_applied(human, is_nested):
+    def runner(name):
+        row = {name: asks("Go?")}
+        return Runner(graph_of({"outer": builder(row).compile()} if is_nested else row), human)
+
+    answer(human, *runner("old").start({}, THREAD).requests)
+    with pytest.raises(ThreadFailed, match=r"old, .* the answer was not applied"):
+        runner("new").invoke(None, THREAD)
+    assert runner("old").retry("t").output == {"log": [True]}
+
+
+def test_code_before_an_interrupt_runs_on_every_resume(make_human, person):
+    ran = []
+    graph = graph_of({"ask": lambda state: ran.append(1) or asks("A?", "B?")(state)})
+    Runner(graph, make_human(person.approve().approve())).invoke({})
+    assert ran == [1, 1, 1]
+
+
+def test_catching_every_exception_swallows_the_pause(local):
+    def careless(state):
+        try:
+            interrupt("Go?")
+        except Exception:
+            return {"log": ["never asked"]}
+
+    assert Runner(graph_of({"ask": careless}), local).invoke({}) == {"log": ["never asked"]}
+    assert local.list() == []
+
+
+def test_a_subgraph_that_forgets_its_answers_fails_instead_of_asking_forever(make_human, person):
+    inner = builder({"ask": asks("A?", "B?")}).compile(checkpointer=False)
+    runner = Runner(graph_of({"inner": inner}), make_human(person.approve().approve()))
+    with pytest.raises(ThreadFailed, match="checkpointer=False"):
+        runner.invoke({})
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_raw_interrupts_that_share_a_tool_node_are_never_answered(local, is_async):
+    @tool
+    def pay(amount: int) -> bool:
+        """Pay."""
+        return interrupt(f"Pay {amount}?")
+
+    graph = builder({"tools": ToolNode([pay])}, state=MessagesState).compile(InMemorySaver())
+    runner = Runner(graph, local)
+    calls = {"messages": [tool_calls(("pay", {"amount": 1}), ("pay", {"amount": 2}))]}
+    run = asyncio.run(runner.astart(calls)) if is_async else runner.start(calls)
+    assert (run.status, local.list()) == ("failed", [])
+    assert "gated_tool" in run.error
+    assert runner.start({"messages": [tool_calls(("pay", {"amount": 1}))]}).status == "waiting"
+
+
+def test_a_question_that_cannot_be_asked_stalls_until_the_runner_is_mended(human):
+    graph = graph_of({"ask": asks("Go?")})
+    with pytest.raises(InvalidQuestion, match="quorum|approv"):
+        Runner(graph, human, to="lead", quorum=2).invoke({}, THREAD)
+    mended = Runner(graph, human, to="lead")
+    assert (mended.get("t").status, human.list()) == ("stalled", [])
+    assert mended.start({}, THREAD).requests[0].approvers == ("lead",)
+
+
+def test_a_holder_that_lost_its_lease_stops_at_the_next_step_and_recovers(make_human, person):
+    human, ran = make_human(person.approve()), []
+
+    def frozen(state):
+        ran.append("first")
+        for lease in list(human._core.engine()._keeper.held.values()):
+            if lease.name.startswith("thread:"):
+                lease.release()
+
+    rows = {"ask": asks("Go?")}, {"first": frozen}, {"second": lambda s: ran.append("second")}
+    acquired, acquire = [], leases.Lease.acquire
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(leases.Lease, "acquire", lambda s: acquired.append((s.name, [*ran])) or acquire(s))
+        assert Runner(graph_of(*rows), human).invoke({})["log"] == [True]
+    assert ran == ["first", "second"]
+    assert [seen for name, seen in acquired if name.startswith("thread:")] == [[], ["first"]]
+
+
+def test_a_graph_that_cannot_resume_is_refused_up_front(local):
+    graph = builder({"ask": asks("Go?")})
+    with pytest.raises(ConfigurationError, match="compiled graph"):
+        Runner(graph, local)
+    with pytest.raises(ConfigurationError, match="no checkpointer"):
+        Runner(graph.compile(), local)
+    unentered = graph.compile().copy({})
+    unentered.checkpointer = SqliteSaver.from_conn_string("graph.db")
+    with pytest.raises(ConfigurationError, match="`with` statement"):
+        Runner(unentered, local)
+
+
+def test_a_checkpointer_of_the_wrong_kind_names_the_fix(local):
+    async def main():
+        row = {"ask": asks("Go?")}
+        blocking = Runner(graph_of(row, checkpointer=saver()), local)
+        for call in (blocking.ainvoke({}), blocking.aserve()):
+            with pytest.raises(ConfigurationError, match="AsyncSqliteSaver"):
+                await call
+        async with AsyncSqliteSaver.from_conn_string("graph.db") as checkpointer:
+            with pytest.raises(ConfigurationError, match="ainvoke"):
+                Runner(graph_of(row, checkpointer=checkpointer), local).invoke({})
+
+    asyncio.run(main())
+    assert local.list() == []
