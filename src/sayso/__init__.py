@@ -2,14 +2,19 @@
 
 from sayso._client.async_client import AsyncSayso
 from sayso._client.sync_client import Sayso
+from sayso._domain.calls import Pending
 from sayso._domain.errors import (
     AlreadyDecided,
+    ApprovalExpired,
+    ApprovalRejected,
+    CallFailed,
     ConfigurationError,
     InvalidAnswer,
     InvalidQuestion,
     KeyConflict,
     NotAllowed,
     NotFound,
+    OutcomeUnknown,
     SaysoError,
     StaleRequest,
     StorageError,
@@ -23,7 +28,10 @@ from sayso.channels import Telegram, Terminal
 
 __all__ = [
     "AlreadyDecided",
+    "ApprovalExpired",
+    "ApprovalRejected",
     "AsyncSayso",
+    "CallFailed",
     "ConfigurationError",
     "Decision",
     "Delivery",
@@ -33,6 +41,8 @@ __all__ = [
     "KeyConflict",
     "NotAllowed",
     "NotFound",
+    "OutcomeUnknown",
+    "Pending",
     "Person",
     "Request",
     "Sayso",

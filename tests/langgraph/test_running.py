@@ -215,7 +215,9 @@ def test_the_async_forms(database_url, person):
             AsyncSayso(database_url=database_url, channels=[person]) as human,
             AsyncSqliteSaver.from_conn_string("graph.db") as checkpointer,
         ):
-            runner = Runner(graph_of({"ask": ask}, checkpointer=checkpointer), human, on_update=tell)
+            runner = Runner(
+                graph_of({"ask": ask}, checkpointer=checkpointer), human, on_update=tell
+            )
             person.approve().reject().ignore().ignore()
             assert await runner.ainvoke({}) == {"log": [True]}
             assert told[-1] == {"ask": {"log": [True]}}

@@ -122,7 +122,10 @@ def test_an_answer_elsewhere_does_not_pass_a_subgraphs_breakpoint(human, where):
 def test_each_breakpoint_of_a_subgraph_that_cannot_be_seen_is_asked(make_human, person):
     hidden = {"graph": builder(*STEPS).compile(interrupt_before="*")}
     graph = graph_of({"call": lambda state: hidden["graph"].invoke({})})
-    assert Runner(graph, make_human(person.approve().approve())).invoke({})["log"] == ["plan", "act"]
+    assert Runner(graph, make_human(person.approve().approve())).invoke({})["log"] == [
+        "plan",
+        "act",
+    ]
 
 
 @pytest.mark.parametrize("where", BREAKPOINTS)

@@ -236,7 +236,9 @@ def test_a_holder_that_lost_its_lease_stops_at_the_next_step_and_recovers(make_h
     rows = {"ask": asks("Go?")}, {"first": frozen}, {"second": lambda s: ran.append("second")}
     acquired, acquire = [], leases.Lease.acquire
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(leases.Lease, "acquire", lambda s: acquired.append((s.name, [*ran])) or acquire(s))
+        patch.setattr(
+            leases.Lease, "acquire", lambda s: acquired.append((s.name, [*ran])) or acquire(s)
+        )
         assert Runner(graph_of(*rows), human).invoke({})["log"] == [True]
     assert ran == ["first", "second"]
     assert [seen for name, seen in acquired if name.startswith("thread:")] == [[], ["first"]]

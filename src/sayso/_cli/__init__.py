@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from sayso._cli import answers, ask, audit, demo, doctor, output, people, requests, serve, threads
+from sayso._cli import (
+    answers,
+    ask,
+    audit,
+    calls,
+    demo,
+    doctor,
+    output,
+    people,
+    requests,
+    serve,
+    threads,
+)
 from sayso._cli.failures import reporting_failures
 
 app = typer.Typer(
@@ -30,6 +42,7 @@ app.command("connect")(people.connect)
 app.command("doctor")(doctor.doctor)
 app.add_typer(people.app, name="people")
 app.add_typer(threads.app, name="threads")
+app.add_typer(calls.app, name="calls")
 app.add_typer(audit.app, name="audit")
 
 

@@ -85,8 +85,12 @@ class AsyncSayso(Client):
         """See `Sayso.remove_person`."""
         await AWAITING.call(lambda: self._core.engine().remove_person(id, group))
 
+    async def result(self, call: str, timeout: Timeout = None) -> Any:
+        """See `Sayso.result`."""
+        return await self._core.result(AWAITING, call, timeout)
+
     async def serve(self) -> None:
-        """Deliver and listen until `close()`, or until the task is cancelled."""
+        """Deliver, listen and run deferred calls until `close()`, or until it is cancelled."""
         await self._core.serve(AWAITING)
 
     async def list(

@@ -1,11 +1,16 @@
 """The part of the two clients that does not wait."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, Unpack, overload
 
 from sayso._client.core import Core
+from sayso._client.gate.decorator import decorator
+from sayso._client.gate.options import GateOptions
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError
 from sayso.channels._protocol import Channel
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Client:
@@ -28,6 +33,20 @@ class Client:
             clock: A `sayso.testing.Clock`.
         """
         self._core = Core(name, database_url, channels, clock)
+
+    @overload
+    def needs_approval(self, function: F, /, **options: Unpack[GateOptions]) -> F: ...
+    @overload
+    def needs_approval(self, /, **options: Unpack[GateOptions]) -> Callable[[F], F]: ...
+    def needs_approval(self, function: Any = None, /, **options: Unpack[GateOptions]) -> Any:
+        """Let a function run only as a person approved it, and at most once for each approval.
+
+        A call waits, then runs with the approver's edits, or raises `ApprovalRejected` or
+        `ApprovalExpired`. With `defer=True` it returns a `Pending` at once, and runs later in any
+        started process of this agent that has decorated the function.
+        """
+        decorate = decorator(self._core, options)
+        return decorate if function is None else decorate(function)
 
 
 def core_of(human: object) -> Core:

@@ -9,11 +9,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
+from sayso._client.gate.deferred import Deferred
 from sayso._client.modes import Mode
 from sayso._client.waiting import Timeout, Waiter, stopping_on_signals
 from sayso._domain import pytypes, topics
 from sayso._domain.answers import Answer
 from sayso._domain.asking import Asking, ask_again
+from sayso._domain.calls import Pending
 from sayso._domain.clock import Clock
 from sayso._domain.errors import (
     AlreadyDecided,
@@ -26,6 +28,7 @@ from sayso._domain.people import check_name
 from sayso._domain.request import Decision, Request, Status
 from sayso._domain.submission import Submission, build_submission
 from sayso._domain.text import fold, listed
+from sayso._domain.threads import ThreadKey
 from sayso.channels._protocol import Channel, Host
 
 if TYPE_CHECKING:
@@ -52,6 +55,7 @@ class Core:
         # By process id. A forked child starts its own, and must not even close its parent's.
         self._engines: dict[int, Engine] = {}
         self._locks: dict[int, threading.Lock] = {}
+        self.deferred = Deferred(lambda: self._engines.get(os.getpid()))
         for channel in self._channels or ():
             channel._bind(partial(self._host, channel._name))
 
@@ -61,6 +65,7 @@ class Core:
             if process not in self._engines:
                 self._engines[process] = self._start()
                 atexit.register(self.close)
+                self.deferred.start(self._engines[process])
             return self._engines[process]
 
     def ready_engine(self) -> "Engine":
@@ -69,6 +74,8 @@ class Core:
         return engine
 
     def close(self) -> None:
+        if (running := self._engines.get(os.getpid())) is not None:
+            self.deferred.stop(running)  # not under the lock: a running call may use this client
         with self._locks.setdefault(process := os.getpid(), threading.Lock()):
             if (engine := self._engines.pop(process, None)) is not None:
                 atexit.unregister(self.close)
@@ -150,21 +157,31 @@ class Core:
             else decision
         )
 
-    async def ask(self, mode: Mode, asking: Asking, timeout: Timeout) -> Decision[Any]:
+    async def ask(
+        self, mode: Mode, asking: Asking, timeout: Timeout, thread: ThreadKey | None = None
+    ) -> Decision[Any]:
         engine = await mode.call(self.engine)
         submission = asking.submission
         waiter = Waiter(engine, mode, timeout, "Nobody answered in time.")
         while True:
-            decision = await _ask_once(engine, mode, waiter, submission)
+            decision = await _ask_once(engine, mode, waiter, submission, thread)
             try:
                 return asking.typed(decision)
             except InvalidAnswer as refusal:
                 submission = ask_again(asking.submission, decision, refusal)
 
+    async def result(self, mode: Mode, call: str, timeout: Timeout) -> Any:
+        engine = await mode.call(self.ready_engine)
+        call_id = call.id if isinstance(call, Pending) else call
+        waiter = Waiter(engine, mode, timeout, f"Call {call_id} has not ended yet.")
+        return await self.deferred.result(engine, mode, waiter, call_id)
+
     async def serve(self, mode: Mode) -> None:
         engine = await mode.call(self.ready_engine)
         with engine.subscribe("serving") as bell, engine.offering(None), ExitStack() as stack:
-            if not mode.is_async:
+            if mode.is_async:
+                await self.deferred.serve_on_this_loop(engine)
+            else:
                 stack.enter_context(stopping_on_signals(self.close))
             while not engine.closing.is_set():
                 await mode.wait(bell, 60)
@@ -181,23 +198,27 @@ async def until_decided(engine: "Engine", waiter: Waiter, request: Request) -> D
 
 
 async def _ask_once(
-    engine: "Engine", mode: Mode, waiter: Waiter, submission: Submission
+    engine: "Engine", mode: Mode, waiter: Waiter, submission: Submission, thread: ThreadKey | None
 ) -> Decision[Any]:
     try:
-        return await until_decided(engine, waiter, await mode.call(engine.submit, submission))
+        return await until_decided(
+            engine, waiter, await mode.call(engine.submit, submission, thread)
+        )
     except BaseException as interruption:
         if submission.key is None:  # with no key, nobody could ever pick the answer up
             with suppress(SaysoError):
-                late = await mode.call(_withdraw, engine, submission.id)
+                late = await mode.call(withdraw, engine, submission.id)
                 if late is not None and isinstance(interruption, TimeoutError):
                     return late
         raise
 
 
-def _withdraw(engine: "Engine", request_id: str) -> Decision[Any] | None:
+def withdraw(
+    engine: "Engine", request_id: str, reason: str = "The agent stopped waiting."
+) -> Decision[Any] | None:
     """The decision, if one came in first."""
     try:
-        engine.cancel(request_id, engine.agent, "The agent stopped waiting.")
+        engine.cancel(request_id, engine.agent, reason)
     except AlreadyDecided:
         return engine.get(request_id, engine.agent).decision
     return None

@@ -93,8 +93,16 @@ class Sayso(Client):
         """Remove a person, or only their place in `group`. Their open votes no longer count."""
         self._core.engine().remove_person(id, group)
 
+    def result(self, call: str, timeout: Timeout = None) -> Any:
+        """Block until a deferred call has ended, given its `Pending` or that one's id.
+
+        Returns what the function returned, or raises `ApprovalRejected`, `ApprovalExpired`,
+        `CallFailed` or `OutcomeUnknown`. On `TimeoutError` the call stays as it is.
+        """
+        return finish(self._core.result(BLOCKING, call, timeout))
+
     def serve(self) -> None:
-        """Deliver and listen until `close()`, Ctrl-C or SIGTERM."""
+        """Deliver, listen and run deferred calls until `close()`, Ctrl-C or SIGTERM."""
         finish(self._core.serve(BLOCKING))
         self.close()
 

@@ -1,6 +1,9 @@
 """Every error that Sayso raises. Each has a stable `code` and says what to do next."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from sayso._domain.request import Decision
 
 
 class SaysoError(Exception):
@@ -74,6 +77,45 @@ class StaleRequest(SaysoError):
     """The answer is to a revision that an edit has replaced."""
 
     code = "STALE_REQUEST"
+
+
+class _NotApproved(SaysoError):
+    def __init__(self, message: str, decision: "Decision[Any]") -> None:
+        super().__init__(message)
+        self.decision = decision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.decision)
+
+    @property
+    def comment(self) -> str | None:
+        """The reason that was given, or the reply that came instead of an approval."""
+        reply: str | None = self.decision.value
+        return reply or self.decision.comment
+
+
+class ApprovalRejected(_NotApproved):
+    """A person rejected the call or replied instead, so it did not run."""
+
+    code = "APPROVAL_REJECTED"
+
+
+class ApprovalExpired(_NotApproved):
+    """The request timed out, expired or was cancelled, so the call did not run."""
+
+    code = "APPROVAL_EXPIRED"
+
+
+class OutcomeUnknown(SaysoError):
+    """An approved call was cut short. It does not run again until an operator says so."""
+
+    code = "OUTCOME_UNKNOWN"
+
+
+class CallFailed(SaysoError):
+    """An approved call has had its one run, and there is no result to return."""
+
+    code = "CALL_FAILED"
 
 
 class ThreadBusy(SaysoError):

@@ -135,7 +135,7 @@ def _field(root: Schema, path: paths.Path, required: bool, current: Any) -> Fiel
         label=label_at(root, path),
         kind=kind,
         choices=(True, False) if kind == "boolean" else choices,
-        description=part.get("description") if path else None,
+        description=part.get("description") if path or "properties" not in part else None,
         required=required,
         nullable=bool(part.get("nullable")) or "null" in types,
         current=current,

@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from sayso._domain import jsondata, paths
 from sayso._domain.errors import InvalidAnswer, InvalidQuestion
-from sayso._domain.schemas import Problem, Schema
+from sayso._domain.schemas import Problem, Schema, check_schema
 
 _REMEMBERED_TYPES = 1024
 
@@ -186,6 +186,23 @@ class Arguments:
                 return copy.deepcopy(own)
         adapter = TypeAdapter(typed_dict("Argument", {name: self.type_of(name)}))
         return convert({name: _unmask(own, approved)}, adapter)[name]
+
+
+@dataclass(frozen=True)
+class DescribedArguments(Arguments):
+    """Arguments whose form comes from a JSON Schema instead of from Python types."""
+
+    described: Schema | None = None
+
+    def schema(self, editable: set[str]) -> Schema | None:
+        if not self.described:
+            return None
+        check_schema(schema := copy.deepcopy(self.described))
+        return schema
+
+    def restore(self, approved: dict[str, Any]) -> dict[str, Any]:
+        # The schema has checked them, and may allow 12.5 where the value was 12.
+        return {name: _unmask(self.values.get(name), value) for name, value in approved.items()}
 
 
 def _unmask(own: Any, approved: Any) -> Any:

@@ -92,8 +92,8 @@ def _audience(people: tuple[Person, ...] | None) -> list[str]:
     return sorted({fold(person.id or person.email or "") for person in people or ()})
 
 
-def check_option_names(options: Mapping[str, object]) -> None:
-    known = list(RequestOptions.__annotations__)
+def check_option_names(options: Mapping[str, object], kind: type = RequestOptions) -> None:
+    known = list(kind.__annotations__)
     for name in options:
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)

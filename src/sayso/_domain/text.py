@@ -72,3 +72,7 @@ def duration(seconds: float) -> str:
     size, unit = next(((s, u) for s, u in units if seconds >= 1.9 * s), (1, "seconds"))
     count = max(round(seconds / size), 0)
     return f"{count} {unit.removesuffix('s') if count == 1 else unit}"
+
+
+def describe_error(error: BaseException) -> str:
+    return shorten(f"{type(error).__name__}: {error}", 2000)

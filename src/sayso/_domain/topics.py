@@ -4,6 +4,7 @@ from sayso._domain.jsondata import fingerprint
 from sayso._domain.threads import ThreadKey
 
 OUTBOX = "outbox"
+CALL = "call:"
 
 
 def request(request_id: str) -> str:
@@ -21,3 +22,12 @@ def runner(agent: str, name: str) -> str:
 def thread(key: ThreadKey) -> str:
     """Also the name of the thread's lease."""
     return f"thread:{fingerprint([key.agent, key.runner, key.thread_id])}"
+
+
+def call(call_id: str) -> str:
+    """Also the name of the call's lease."""
+    return CALL + call_id
+
+
+def deferred(agent: str) -> str:
+    return f"deferred:{fingerprint(agent)}"

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from sayso._domain import answers, topics
 from sayso._domain.answers import Answer
+from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError, StorageError
 from sayso._domain.people import OPERATOR, Invite, Profile
@@ -15,13 +16,14 @@ from sayso._domain.request import Request
 from sayso._domain.submission import Submission
 from sayso._domain.text import listed
 from sayso._domain.threads import Step, ThreadKey, ThreadRecord
-from sayso._service import directory, listener, requests, threads
+from sayso._service import calls, directory, listener, requests, threads
 from sayso._service.console import Console
 from sayso._service.desk import ChannelHost
 from sayso._service.dispatcher import Dispatcher
 from sayso._service.jobs import Jobs
 from sayso._service.operations import Operations
 from sayso._service.site import BUILT_IN, Outlet, Site
+from sayso._store import calls as call_rows
 from sayso._store import leases, open_store, outbox
 from sayso._store import requests as request_rows
 from sayso._store import threads as thread_rows
@@ -133,10 +135,11 @@ class Engine:
         """Let the terminal, if there is one, prompt for these requests meanwhile."""
         return self._console.offering(ids) if self._console else nullcontext()
 
-    def submit(self, submission: Submission) -> Request:
+    def submit(self, submission: Submission, thread: ThreadKey | None = None) -> Request:
         self.get_ready()
+        owner = thread and topics.thread(thread)
         request = self.store.write(
-            lambda tx: requests.submit(tx, self.site, self.agent, submission)
+            lambda tx: requests.submit(tx, self.site, self.agent, submission, owner)
         )
         self._note_asked(request)
         return request
@@ -241,3 +244,33 @@ class Engine:
 
     def cancel_thread(self, key: ThreadKey) -> None:
         self.store.write(lambda tx: threads.cancel(tx, key))
+
+    def open_call(self, new: NewCall) -> Call:
+        self.get_ready()
+        call, asked = self.store.write(lambda tx: calls.open_call(tx, self.site, self.agent, new))
+        if asked is not None:
+            self._note_asked(asked)
+        return call
+
+    def call(self, call_id: str, agent: str | None) -> Call:
+        """Never shows a call as running once its process has gone."""
+        call = self.store.read(lambda tx: calls.find(tx, call_id, agent))
+        if call.status == "running" and self.store.read(lambda tx: call_rows.orphans(tx, call.id)):
+            self.store.write(lambda tx: calls.notice_orphans(tx, call.id))
+            return self.store.read(lambda tx: calls.find(tx, call.id))
+        return call
+
+    def due_calls(self, functions: Collection[str], limit: int) -> list[str]:
+        return self.store.read(lambda tx: call_rows.due(tx, self.agent, functions, limit))
+
+    def call_lease(self, call_id: str) -> leases.Lease:
+        return self._keeper.lease(topics.call(call_id))
+
+    def claim_call(self, lease: leases.Lease, call_id: str) -> Call:
+        """The caller is to run it if it comes back `running`."""
+        return self.store.write(lambda tx: calls.claim(tx, call_id, lease.token))
+
+    def report_call(
+        self, lease: leases.Lease, call_id: str, status: CallStatus, outcome: Outcome
+    ) -> None:
+        self.store.write(lambda tx: calls.report(tx, call_id, lease.token, status, outcome))

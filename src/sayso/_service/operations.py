@@ -5,14 +5,17 @@ from dataclasses import replace
 from typing import get_args
 
 from sayso._domain.audit import Event, EventFilter, Pruned
+from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import ConfigurationError, NotFound
 from sayso._domain.limits import MAX_SECONDS
 from sayso._domain.overview import Backlog, Page, ThreadSummary
 from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
-from sayso._service import listener
+from sayso._domain.validation import storable
+from sayso._service import calls, listener
 from sayso._store import audit, leases, outbox, overview, people
+from sayso._store import calls as call_rows
 from sayso._store.database import Store, Tx, as_datetime
 
 PAGE = 500
@@ -77,6 +80,19 @@ class Operations:
             )
         return found[0]
 
+    def calls(self, statuses: Sequence[str], after: str | None = None) -> Page[Call]:
+        wanted, known = [fold(status) for status in statuses], list(get_args(CallStatus))
+        if not set(wanted) <= set(known):
+            raise ConfigurationError(f"A call's status is {listed(known, 'or')}.")
+        if after is None and self._store.read(call_rows.orphans):
+            self._store.write(calls.notice_orphans)
+        found = self._store.read(lambda tx: call_rows.search(tx, wanted, after, PAGE))
+        return Page(tuple(found), found[-1].id if len(found) == PAGE else None)
+
+    def settle_call(self, call_id: str, *, is_done: bool, result: str | None = None) -> Call:
+        outcome = Outcome(result=storable(result, "The result")) if is_done else None
+        return self._store.write(lambda tx: calls.settle(tx, call_id, outcome))
+
     def audit(self, wanted: EventFilter, after: str | None = None) -> Page[Event]:
         """Oldest first."""
         if wanted.since and wanted.until and wanted.since >= wanted.until:
@@ -104,6 +120,8 @@ class Operations:
         removed = 0
         while not dry_run and (count := self._store.write(prune_some, directory=True)):
             removed += count
+        if not dry_run:
+            self._store.write(lambda tx: call_rows.forget_unasked(tx, before))
         prunable, needed = self._store.read(lambda tx: audit.count_ended(tx, before))
         return Pruned(as_datetime(before), prunable if dry_run else removed, needed)
 

@@ -13,7 +13,7 @@ from sayso._domain.submission import Submission
 from sayso._domain.text import fold, shorten
 from sayso._service import audience, delivery
 from sayso._service.site import Site
-from sayso._store import audit, outbox, people, requests, threads
+from sayso._store import audit, calls, outbox, people, requests, threads
 from sayso._store.database import Tx
 
 EXPIRE, REMIND, ESCALATE = "expire", "remind", "escalate"
@@ -151,5 +151,6 @@ def save(tx: Tx, request: Request) -> None:
     tx.wake(topics.request(request.id))
     if request.decision is not None:
         outbox.clear_timers(tx, request.id)
+        calls.follow(tx, request)
         if thread is not None:
-            threads.wake(tx, thread)
+            threads.wake_waiting(tx, request.id, thread)

@@ -7,8 +7,9 @@ from sqlalchemy import ColumnElement, Select, delete, exists, func, select
 from sayso._domain.audit import Event, EventFilter
 from sayso._domain.request import Request
 from sayso._domain.threads import ENDED
+from sayso._store import calls as call_rows
 from sayso._store.database import Tx, as_datetime
-from sayso._store.tables import approvers, audit, copies, outbox, requests, threads
+from sayso._store.tables import approvers, audit, calls, copies, outbox, requests, threads, watchers
 
 
 def record(
@@ -72,13 +73,20 @@ def prune(tx: Tx, before: float, limit: int) -> int:
     if ids:
         # First, since the trail refuses to lose the events of a request that exists.
         tx.execute(delete(requests).where(requests.c.id.in_(ids)))
-        for table in (approvers, copies, outbox, audit):
+        call_rows.forget(tx, ids)
+        for table in (approvers, copies, outbox, watchers, audit):
             tx.execute(delete(table).where(table.c.request_id.in_(ids)))
     return len(ids)
 
 
 def _is_needed() -> ColumnElement[bool]:
-    return exists().where(threads.c.id == requests.c.thread, threads.c.status.not_in(ENDED))
+    unfinished = threads.c.status.not_in(ENDED)
+    watching = (watchers.c.request_id == requests.c.id) & (threads.c.id == watchers.c.thread)
+    return (
+        exists().where(threads.c.id == requests.c.thread, unfinished)
+        | exists().where(watching, unfinished)
+        | exists().where(calls.c.id == requests.c.id, call_rows.is_needed())
+    )
 
 
 def _load(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Event]:

@@ -189,6 +189,35 @@ threads = Table(
     Index("sayso_threads_due", "agent", "runner", "due", "updated_at"),
 )
 
+# Threads that wait for a request besides the one that made it.
+watchers = Table(
+    "sayso_watchers",
+    metadata,
+    Column("request_id", Text, primary_key=True),
+    Column("thread", Text, primary_key=True),
+)
+
+# `id` is the request's, if anyone was asked. `attempt` names the run that may report an outcome.
+calls = Table(
+    "sayso_calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("key", Text),
+    Column("function", Text, nullable=False),
+    Column("action", Json, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("is_asked", Boolean, nullable=False),
+    Column("is_deferred", Boolean, nullable=False),
+    Column("thread", Text),
+    Column("attempt", Text),
+    Column("outcome", Json),
+    Column("updated_at", Double, nullable=False),
+    Index("sayso_calls_key", "agent", "key", unique=True),
+    Index("sayso_calls_status", "status", "agent"),
+)
+
 # Triggers refuse to change a row, or to delete one while its request exists.
 audit = Table(
     "sayso_audit",

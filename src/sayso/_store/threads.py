@@ -9,7 +9,7 @@ from sayso._domain import topics
 from sayso._domain.threads import ENDED, Order, ThreadKey, ThreadRecord
 from sayso._store.database import Tx, as_datetime
 from sayso._store.leases import is_leased
-from sayso._store.tables import leases, requests, threads
+from sayso._store.tables import leases, requests, threads, watchers
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> ThreadRecord:
@@ -76,7 +76,25 @@ def wake(tx: Tx, thread: str, order: Order | None = None) -> None:
 
 
 def link(tx: Tx, request_id: str, thread: str) -> None:
-    tx.execute(update(requests).where(requests.c.id == request_id).values(thread=thread))
+    """Have the request's decision wake the thread. The caller holds the request's lock."""
+    request = requests.c.id == request_id
+    owner = tx.execute(select(requests.c.thread).where(request)).scalar()
+    if owner is None:
+        tx.execute(update(requests).where(request).values(thread=thread))
+    elif owner != thread:
+        tx.insert_new(watchers, {"request_id": request_id, "thread": thread})
+
+
+def wake_waiting(tx: Tx, request_id: str, owner: str) -> None:
+    others = select(watchers.c.thread).where(watchers.c.request_id == request_id)
+    for thread in (owner, *tx.execute(others).scalars()):
+        wake(tx, thread)
+
+
+def retry_if_failed(tx: Tx, thread: str) -> None:
+    query = select(threads.c.status).where(threads.c.id == thread).with_for_update()
+    if tx.execute(query).scalar() == "failed":
+        wake(tx, thread, "retry")
 
 
 def free_if_parked(tx: Tx, key: ThreadKey) -> None:

@@ -7,8 +7,9 @@ if find_spec("langgraph") is None:
         "sayso.langgraph needs LangGraph. In Sayso's folder, run: pip install '.[langgraph]'"
     )
 
+from sayso.langgraph._gated_tool import gated_tool
 from sayso.langgraph._in_graph import aask_human, ask_human, human_interrupt
 from sayso.langgraph._runner import Runner
 from sayso.langgraph._runs import Run
 
-__all__ = ["Run", "Runner", "aask_human", "ask_human", "human_interrupt"]
+__all__ = ["Run", "Runner", "aask_human", "ask_human", "gated_tool", "human_interrupt"]

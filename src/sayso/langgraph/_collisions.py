@@ -4,6 +4,7 @@ The tools of one plain `ToolNode` share a task. If several call `interrupt()`, L
 of their questions and hands its answer to whichever tool gets there first.
 """
 
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -12,6 +13,8 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 
 from sayso.langgraph._dialects import own
+
+_TIME_TO_BEGIN_SECONDS = 0.02
 
 
 class Collisions(BaseCallbackHandler):
@@ -24,6 +27,8 @@ class Collisions(BaseCallbackHandler):
     def on_tool_error(self, error: BaseException, **details: Any) -> None:
         for interrupt in error.args[0] if isinstance(error, GraphInterrupt) else ():
             self._raised[interrupt.id][id(interrupt)] = interrupt  # outer tools pass it on
+            # A blocking ToolNode drops the calls that have not begun, and they would race unseen.
+            time.sleep(_TIME_TO_BEGIN_SECONDS)
 
     def found(self) -> bool:
         return any(

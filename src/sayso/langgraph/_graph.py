@@ -8,6 +8,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.constants import END
 from langgraph.pregel import Pregel
+from langgraph.pregel._loop import PregelLoop
 from langgraph.runtime import RunControl
 from langgraph.types import StateSnapshot
 
@@ -18,6 +19,20 @@ AnyGraph = Pregel[Any, Any, Any, Any]
 
 # Private to LangGraph. It turns an answer to an interrupt that is not open into an error.
 STRICT_RESUME = "__pregel_strict_resume"
+
+
+class _NothingToSave:
+    def result(self) -> None:
+        pass
+
+    def __await__(self) -> Iterator[None]:
+        return iter(())
+
+
+# With durability="sync", LangGraph waits for a save even in a subgraph that makes none, and so
+# raises AttributeError for every subgraph with checkpointer=False. This is what it finds instead.
+if not hasattr(PregelLoop, "_put_checkpoint_fut"):
+    setattr(PregelLoop, "_put_checkpoint_fut", _NothingToSave())  # noqa: B010
 
 
 def checked(graph: Any) -> AnyGraph:

@@ -95,9 +95,9 @@ async def _ask(
     if submission.key is None:
         asking.submission = replace(submission, key=execution.key(submission.fingerprint()))
     try:
-        return await core.ask(mode, asking, timeout)
+        return await core.ask(mode, asking, timeout, execution.thread)
     except BaseException:
-        if submission.key is None and not execution.is_durable:  # no later run could find it
+        if submission.key is None and execution.checkpointer is None:  # no later run could find it
             with suppress(SaysoError):
                 await mode.call(core.cancel, submission.id, "The agent stopped waiting.")
         raise

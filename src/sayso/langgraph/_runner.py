@@ -10,6 +10,7 @@ from sayso._client.base import core_of
 from sayso._client.modes import AWAITING, BLOCKING, finish, iterate
 from sayso._client.sync_client import Sayso
 from sayso._client.waiting import Timeout
+from sayso._client.workers import CONCURRENCY
 from sayso._domain.people import check_name
 from sayso.langgraph._config import Config
 from sayso.langgraph._dialects.custom import Dialect
@@ -18,8 +19,6 @@ from sayso.langgraph._drive import Setup
 from sayso.langgraph._graph import AnyGraph, checked
 from sayso.langgraph._questions import Questions
 from sayso.langgraph._runs import Run, Runs
-
-_CONCURRENCY = 32
 
 
 class Runner:
@@ -163,11 +162,11 @@ class Runner:
     async def acancel(self, thread_id: str) -> Run:
         return await self._runs.cancel(AWAITING, thread_id)
 
-    def serve(self, *, concurrency: int = _CONCURRENCY) -> None:
+    def serve(self, *, concurrency: int = CONCURRENCY) -> None:
         """Resume this name's threads as answers arrive, until `stop()`, Ctrl-C or SIGTERM."""
         finish(self._runs.serve(BLOCKING, concurrency))
 
-    async def aserve(self, *, concurrency: int = _CONCURRENCY) -> None:
+    async def aserve(self, *, concurrency: int = CONCURRENCY) -> None:
         await self._runs.serve(AWAITING, concurrency)
 
     def stop(self) -> None:

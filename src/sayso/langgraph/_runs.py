@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from sayso._client.modes import Mode
-from sayso._domain.errors import NotFound
+from sayso._client.waiting import stopping_on_signals
+from sayso._client.workers import Stopper, work_through
+from sayso._domain import topics
+from sayso._domain.errors import ConfigurationError, NotFound
 from sayso._domain.request import Request
 from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord, ThreadStatus
-from sayso.langgraph import _serving
 from sayso.langgraph._config import Config, checked_id, read_call
 from sayso.langgraph._drive import Drive, Setup, explain
 from sayso.langgraph._graph import Graph, output_of
@@ -42,7 +44,7 @@ class Runs:
     def __init__(self, setup: Setup, on_update: Callable[[Any], object] | None) -> None:
         self._setup = setup
         self._on_update = on_update
-        self.stopper = _serving.Stopper()
+        self.stopper = Stopper()
 
     def _drive(self, mode: Mode, config: Config | None, context: Any, **how: Any) -> Drive:
         thread_id, given = read_call(config, context)
@@ -103,8 +105,16 @@ class Runs:
         return await self._describe(mode, record, _UNSEEN)
 
     async def serve(self, mode: Mode, concurrency: int) -> None:
-        work = partial(self._attend, mode)
-        await _serving.serve(self._setup, mode, work, concurrency, self.stopper)
+        if type(concurrency) is not int or concurrency < 1:
+            raise ConfigurationError("concurrency must be a whole number, 1 or more.")
+        setup, stopper = self._setup, self.stopper
+        await Graph(setup.graph, mode).state(config_of("sayso"))  # a misfit checkpointer fails here
+        engine = await mode.call(setup.core.ready_engine)
+        topic = topics.runner(engine.agent, setup.name)
+        due, attend = partial(engine.due_threads, setup.name), partial(self._attend, mode)
+        signals = nullcontext() if mode.is_async else stopping_on_signals(stopper.set)
+        with engine.offering(None), signals:
+            await work_through(engine, mode, topic, due, attend, stopper, concurrency)
 
     async def _attend(self, mode: Mode, thread_id: str) -> None:
         drive = self._drive(

@@ -1,5 +1,6 @@
 """Naming a question by its place in a graph, so that a node that runs again finds it again."""
 
+import asyncio
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
+from langgraph.types import Interrupt
 
 from sayso._domain import jsondata
 from sayso._domain.errors import ConfigurationError
@@ -27,7 +29,10 @@ class Execution:
 
     place: list[str]
     thread: ThreadKey | None
-    is_durable: bool
+    checkpointer: Any
+    # Async gated calls that have begun, and the pause that one of them has asked for.
+    in_flight: list[asyncio.Future[None]] = field(default_factory=list)
+    parked: Interrupt | None = None
     _asked: Counter[str] = field(default_factory=Counter)
 
     def key(self, question: str) -> str:
@@ -60,7 +65,7 @@ def current_execution(caller: str) -> Execution:
     execution = Execution(
         place=[str(config.get("thread_id")), config["checkpoint_ns"]],
         thread=config.get(THREAD),
-        is_durable=config.get("__pregel_checkpointer") is not None,
+        checkpointer=config.get("__pregel_checkpointer"),
     )
     with _lock:
         attempts = _executions.setdefault(config[_PER_EXECUTION], {})

@@ -15,7 +15,7 @@ from sayso._client.modes import Mode
 from sayso._domain import pytypes
 from sayso._domain.errors import LeaseLost, StorageError
 from sayso._domain.submission import random_id
-from sayso._domain.text import listed, shorten
+from sayso._domain.text import describe_error, listed
 from sayso._domain.threads import ENDED, STOPPED, Step, ThreadRecord, ThreadStatus
 from sayso.langgraph._collisions import Collisions
 from sayso.langgraph._config import Given, Missing, merged
@@ -142,7 +142,9 @@ class Turn:
     def _cannot_ask(self, error: Exception) -> _Rest:
         self.cause = error
         self._pauses.changes = replace(self._pauses.changes, pauses={}, ask=[], watch=[])
-        return _Rest("stalled", f"Its question could not be asked or answered. {_describe(error)}")
+        return _Rest(
+            "stalled", f"Its question could not be asked or answered. {describe_error(error)}"
+        )
 
     async def _rest(self, rest: _Rest) -> None:
         try:
@@ -286,7 +288,7 @@ class Turn:
             pause.sent, pause.refusal = False, str(pytypes.refusal(error))
             return
         self.cause = error
-        await self._save("failed", _describe(error))
+        await self._save("failed", describe_error(error))
 
     async def _save(self, status: ThreadStatus, error: str | None = None) -> None:
         changes = self._pauses.changes
@@ -298,7 +300,3 @@ class Turn:
         self._progress.pauses = progress.pauses
         self._pauses.changes = Changes()
         self._has_just_run = False
-
-
-def _describe(error: Exception) -> str:
-    return shorten(f"{type(error).__name__}: {error}", 2000)

@@ -6,8 +6,8 @@ from typing import Any
 from langgraph.types import Interrupt
 
 from sayso._domain import schemas
+from sayso._domain.pytypes import DescribedArguments
 from sayso._domain.request import Decision
-from sayso.langgraph._dialects.arguments import DescribedArguments
 from sayso.langgraph._dialects.base import NO_REPLY, Part, Reading, review, text_or
 
 _MOVES = ("approve", "edit", "respond", "reject")

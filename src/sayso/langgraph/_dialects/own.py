@@ -6,9 +6,9 @@ from typing import Any
 from sayso._domain import jsondata
 from sayso._domain.errors import ConfigurationError
 from sayso._domain.people import Person
+from sayso._domain.pytypes import DescribedArguments
 from sayso._domain.request import Decision
 from sayso._domain.submission import Submission
-from sayso.langgraph._dialects.arguments import DescribedArguments
 from sayso.langgraph._dialects.base import Part, Reading
 
 _VERSION = 1

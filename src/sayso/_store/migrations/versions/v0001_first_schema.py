@@ -139,6 +139,29 @@ def upgrade() -> None:
         sa.Index("sayso_threads_due", "agent", "runner", "due", "updated_at"),
     )
     op.create_table(
+        "sayso_watchers",
+        sa.Column("request_id", sa.Text, primary_key=True),
+        sa.Column("thread", sa.Text, primary_key=True),
+    )
+    op.create_table(
+        "sayso_calls",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("key", sa.Text),
+        sa.Column("function", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("is_asked", sa.Boolean, nullable=False),
+        sa.Column("is_deferred", sa.Boolean, nullable=False),
+        sa.Column("thread", sa.Text),
+        sa.Column("attempt", sa.Text),
+        sa.Column("outcome", sa.Text),
+        sa.Column("updated_at", sa.Double, nullable=False),
+        sa.Index("sayso_calls_key", "agent", "key", unique=True),
+        sa.Index("sayso_calls_status", "status", "agent"),
+    )
+    op.create_table(
         "sayso_audit",
         sa.Column("id", SERIAL, primary_key=True),
         sa.Column("at", sa.Double, nullable=False),

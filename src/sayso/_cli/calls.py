@@ -1,0 +1,118 @@
+"""`calls`: approved calls, and settling one whose outcome is unknown."""
+
+from typing import Annotated, Any, get_args
+
+import typer
+
+from sayso._cli import options, output
+from sayso._cli.backend import every, one_shot
+from sayso._cli.options import Json
+from sayso._domain import display
+from sayso._domain.calls import Call, CallStatus
+from sayso._domain.text import fold, shorten
+
+app = typer.Typer()
+
+_OPEN = ["waiting", "approved", "running", "unknown", "failed"]
+
+CallId = Annotated[str, typer.Argument(metavar="ID", help="The id of the call's request.")]
+Statuses = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--status",
+        metavar="STATUS",
+        help=f"{', '.join(get_args(CallStatus))}, all. Default: all but done, refused and pruned.",
+    ),
+]
+
+
+@app.callback(invoke_without_command=True)
+def calls(context: typer.Context, statuses: Statuses = None, json: Json = False) -> None:
+    """List calls behind an approval, and settle one that was cut short."""
+    if options.runs_by_itself(context):
+        list_calls(statuses, json)
+
+
+@app.command("list")
+def list_calls(statuses: Statuses = None, json: Json = False) -> None:
+    """List the calls that have not ended well, longest unchanged first."""
+    wanted = options.names(statuses, "--status") or _OPEN
+    wanted = list(get_args(CallStatus)) if "all" in map(fold, wanted) else wanted
+    with one_shot() as engine:
+        pages = every(lambda after: engine.operations.calls(wanted, after))
+        found = sorted(pages, key=lambda call: call.updated_at)
+    if json:
+        output.as_json([_data(call) for call in found])
+    elif found:
+        output.table(("id", "status", "agent", "action", "changed", "note"), map(_row, found))
+    else:
+        output.say("No such calls." if statuses else "No open calls.")
+
+
+@app.command()
+def show(id: CallId, json: Json = False) -> None:
+    """Show a call, with its result or its error."""
+    with one_shot() as engine:
+        _print(engine.call(id, None), json)
+
+
+@app.command()
+def done(
+    id: CallId,
+    result: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What the call is to return.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Record that the call has had its effect. It does not run again."""
+    with one_shot() as engine:
+        _print(engine.operations.settle_call(id, is_done=True, result=result), json)
+
+
+@app.command()
+def retry(id: CallId, json: Json = False) -> None:
+    """Record that the call has had no effect, and let it run again as approved."""
+    with one_shot() as engine:
+        _print(engine.operations.settle_call(id, is_done=False), json)
+
+
+def _print(call: Call, json: bool) -> None:
+    if json:
+        output.as_json(_data(call))
+        return
+    output.facts(
+        [
+            ("Call", call.id),
+            ("Action", call.action),
+            ("Status", call.status),
+            ("Agent", call.agent),
+            ("Changed", output.moment(call.updated_at)),
+            ("Next", next_step(call)),
+        ]
+    )
+    if call.error or call.result is not None:
+        output.say(f"\n{output.quoted(call.error or display.show(call.result))}")
+
+
+def next_step(call: Call) -> str | None:
+    if call.status in ("unknown", "failed"):
+        return f"`sayso calls done {call.id}` or `sayso calls retry {call.id}`"
+    if call.status != "approved":
+        return None
+    if call.is_deferred:
+        return "runs once a process has the function registered"
+    if call.key is None:
+        return "runs only if its caller is still waiting"
+    return "runs once its caller, or its graph, makes the call again"
+
+
+def _row(call: Call) -> tuple[str, ...]:
+    note = "cut short: it may or may not have had its effect" if call.status == "unknown" else ""
+    note = shorten(call.error or note or next_step(call) or "", 60)
+    return call.id, call.status, call.agent, call.action, output.moment(call.updated_at), note
+
+
+def _data(call: Call) -> dict[str, Any]:
+    names = ("id", "agent", "action", "status", "key", "result", "error")
+    data = {name: getattr(call, name) for name in names}
+    return data | {"deferred": call.is_deferred, "updated_at": call.updated_at.isoformat()}

@@ -1,0 +1,1 @@
+"""Putting an approval in front of a function, and running the function at most once."""

@@ -1,0 +1,61 @@
+"""`needs_approval`: a gate that looks like the function behind it."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any
+
+from sayso._client.core import Core
+from sayso._client.gate.function import Function
+from sayso._client.gate.gate import Gate, Passage, Refused, Undecided
+from sayso._client.gate.options import Options
+from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
+from sayso._domain.calls import Pending
+
+
+def decorator(core: Core, given: Mapping[str, Any]) -> Callable[[Any], Any]:
+    options = Options(given)
+    if options.defer:
+        options.without_waiting()
+
+    def decorate(target: Any) -> Any:
+        if isinstance(target, staticmethod | classmethod):
+            return type(target)(decorate(target.__func__))
+        return _wrap(core, options, Function(target, options.hide))
+
+    return decorate
+
+
+def _wrap(core: Core, options: Options, function: Function) -> Callable[..., Any]:
+    if function.extras is None:
+        options.check_names(function.name, function.names)
+    # No module in it: a script is `__main__` when it is run, and has its name when it is imported.
+    action = options.given.get("action")
+    known_as = f"{function.name}:{action}" if isinstance(action, str) else function.name
+    gate = Gate(core, options, function.name, known_as)
+    if options.defer:
+        core.deferred.register(known_as, function)
+
+    async def call(mode: Mode, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+        invocation = function.bind(mode, args, kwargs)
+        result = await Passage(
+            gate=gate,
+            mode=mode,
+            invocation=invocation,
+            waits=not options.defer,
+            before_deferring=invocation.check_storable if options.defer else None,
+        ).through()
+        if isinstance(result, Undecided):
+            return Pending(result.call.id, result.call.action)
+        if isinstance(result, Refused) and not options.explains_refusal:
+            raise result.error
+        return str(result.error) if isinstance(result, Refused) else result
+
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        return await call(AWAITING, args, kwargs)
+
+    def blocking(*args: Any, **kwargs: Any) -> Any:
+        return finish(call(BLOCKING, args, kwargs))
+
+    wrapper = wraps(function.call)(awaited if function.is_async else blocking)
+    wrapper.__name__ = function.name
+    return wrapper

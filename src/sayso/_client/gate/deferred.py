@@ -1,0 +1,147 @@
+"""Running the deferred calls of the functions that this process has registered."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from sayso._client.gate.function import Function, FunctionCall, stored_result
+from sayso._client.gate.once import run_once
+from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
+from sayso._client.waiting import Waiter
+from sayso._client.workers import Stopper, work_through
+from sayso._domain import topics
+from sayso._domain.calls import Call, Outcome, refusal
+from sayso._domain.errors import ConfigurationError, InvalidAnswer, StorageError
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+
+log = logging.getLogger("sayso")
+
+_RESULT_POLL_SECONDS = 2.0
+
+
+class Deferred:
+    def __init__(self, running_engine: Callable[[], "Engine | None"]) -> None:
+        self._running_engine = running_engine
+        self._functions: dict[str, Function] = {}
+        self._workers: dict[Engine, tuple[threading.Thread, Stopper]] = {}
+        self._loops: list[Stopper] = []
+        self._lock = threading.Lock()
+        self._is_in_call = threading.local()
+
+    def register(self, name: str, function: Function) -> None:
+        known = self._functions.get(name)
+        if known is not None and known.call != function.call and not _redefines(function, known):
+            raise ConfigurationError(
+                f"Two deferred functions are called {function.name}, so a stored call could run "
+                "the wrong one. Give each its own action=."
+            )
+        self._functions[name] = function
+        if (engine := self._running_engine()) is not None:
+            self.start(engine)
+
+    def start(self, engine: "Engine") -> None:
+        with self._lock:
+            if engine in self._workers:
+                self._workers[engine][1].nudge()
+            elif self._functions:
+                stopper = Stopper()
+                thread = threading.Thread(
+                    target=lambda: finish(self._work(engine, BLOCKING, stopper)),
+                    name="sayso-deferred",
+                    daemon=True,
+                )
+                self._workers[engine] = thread, stopper
+                thread.start()
+
+    def stop(self, engine: "Engine") -> None:
+        """Waits for running calls: one that is cut short has an unknown outcome."""
+        if (worker := self._workers.get(engine)) is not None:
+            worker[1].set()
+            if not getattr(self._is_in_call, "value", False):
+                worker[0].join()
+            self._workers.pop(engine, None)
+
+    async def serve_on_this_loop(self, engine: "Engine") -> None:
+        """Async functions may need what the program has set up on its own event loop."""
+        self._loops.append(stopper := Stopper())
+        try:
+            await self._work(engine, AWAITING, stopper)
+        finally:
+            self._loops.remove(stopper)
+
+    async def _work(self, engine: "Engine", mode: Mode, stopper: Stopper) -> None:
+        def due(limit: int) -> list[str]:
+            names = [
+                name
+                for name, function in self._functions.copy().items()
+                if mode.is_async == (function.is_async and bool(self._loops))
+            ]
+            is_exiting = not threading.main_thread().is_alive()
+            return engine.due_calls(names, limit) if names and not is_exiting else []
+
+        run, topic = partial(self._run, engine, mode), topics.deferred(engine.agent)
+        await work_through(engine, mode, topic, due, run, stopper, daemon=False)
+
+    async def _run(self, engine: "Engine", mode: Mode, call_id: str) -> None:
+        call = await mode.call(engine.call, call_id, engine.agent)
+        if call.status == "unknown":
+            log.error("%s", call.unknown())
+        if call.status != "approved":
+            return
+        function = self._functions[call.function]
+        request = await mode.call(engine.get, call.id, engine.agent)
+        try:
+            invocation = FunctionCall(function, mode, function.from_stored(request.args or {}))
+        except InvalidAnswer as error:
+            reason = f"It was not run: the approved arguments do not fit the function. {error}."
+            await mode.call(_give_up, engine, call, reason)
+            return
+        self._is_in_call.value = not mode.is_async
+        try:
+            await run_once(engine, mode, call, invocation, {})
+        except StorageError:
+            raise
+        except Exception as error:
+            kind = type(error).__name__
+            log.error(
+                "The deferred call of %s raised %s: `sayso calls show %s`.",
+                call.action,
+                kind,
+                call.id,
+            )
+
+    async def result(self, engine: "Engine", mode: Mode, waiter: Waiter, call_id: str) -> Any:
+        call = await mode.call(engine.call, call_id, engine.agent)
+        with engine.subscribe(topics.call(call.id)) as bell, engine.offering([call.id]):
+            while True:
+                call = await waiter.read(bell, partial(engine.call, call.id, engine.agent))
+                if call.status not in ("waiting", "approved", "running"):
+                    break
+                await waiter.pause(bell, _RESULT_POLL_SECONDS)
+        if call.status == "refused":
+            decision = (await mode.call(engine.get, call.id, engine.agent)).decision
+            assert decision is not None
+            raise refusal(call.action, decision)
+        stored, function = stored_result(call), self._functions.get(call.function)
+        return stored if function is None else function.result_from(stored)
+
+
+def _redefines(new: Function, old: Function) -> bool:
+    """As a notebook's cell does. Two closures or bound methods share their code."""
+    one, other = new.body, old.body
+    is_namesake = (one.__module__, one.__qualname__) == (other.__module__, other.__qualname__)
+    return is_namesake and getattr(one, "__code__", None) is not getattr(other, "__code__", None)
+
+
+def _give_up(engine: "Engine", call: Call, reason: str) -> None:
+    lease = engine.call_lease(call.id)
+    try:
+        if lease.acquire() and engine.claim_call(lease, call.id).status == "running":
+            engine.report_call(lease, call.id, "failed", Outcome(error=reason))
+            log.error("The deferred call %s of %s failed. %s", call.id, call.action, reason)
+    finally:
+        lease.release()

@@ -1,0 +1,171 @@
+"""A Python function behind a gate: its signature as a form, and its calls as named values."""
+
+import inspect
+import sys
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from inspect import Parameter
+from types import SimpleNamespace
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import PydanticUserError, TypeAdapter
+from pydantic.fields import FieldInfo
+
+from sayso._client.gate.injected import is_injected_type
+from sayso._client.gate.invocation import Invocation, Parameters
+from sayso._client.modes import Mode
+from sayso._domain import jsondata, pytypes
+from sayso._domain.calls import Call, Outcome
+from sayso._domain.errors import CallFailed, ConfigurationError, InvalidAnswer, InvalidQuestion
+from sayso._domain.pytypes import Arguments
+from sayso._domain.text import listed
+
+
+class Function:
+    def __init__(self, function: Callable[..., Any], hide: Collection[str]) -> None:
+        if not callable(function):
+            raise ConfigurationError(
+                f"needs_approval takes a function, not a {type(function).__name__}. Put it below "
+                "the framework's own decorator, and give its options by name."
+            )
+        inner = function.func if isinstance(function, partial) else function
+        self.body = inner if inspect.isroutine(inner) else type(inner).__call__
+        if inspect.isgeneratorfunction(self.body) or inspect.isasyncgenfunction(self.body):
+            raise ConfigurationError("A generator cannot be run exactly once. Return a list.")
+        self.call = function
+        self.name: str = getattr(inner, "__name__", type(inner).__name__)
+        self.is_async = inspect.iscoroutinefunction(self.body)
+        self.signature = inspect.signature(function)
+        self._hide = hide
+        kinds = {one.kind: name for name, one in self.signature.parameters.items()}
+        self.extras = kinds.get(Parameter.VAR_KEYWORD)
+        self.names = [name for name in self.signature.parameters if name != self.extras]
+        self.receiver = next((name for name in self.names[:1] if name in ("self", "cls")), None)
+
+    def _resolved(self, annotation: Any) -> Any:
+        """One by one, so that a name which exists only for type checkers spoils no other."""
+        if annotation is Parameter.empty:
+            return Any
+        module = sys.modules.get(self.body.__module__)
+        scope = getattr(inspect.unwrap(self.body), "__globals__", vars(module) if module else {})
+        holder = SimpleNamespace(__annotations__={"it": annotation})
+        try:
+            return get_type_hints(holder, scope, include_extras=True)["it"]
+        except (NameError, AttributeError, TypeError):
+            return str(annotation)
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """Worked out at the first call, when the module's later names exist too."""
+        annotations = {}
+        for name in self.names:
+            declared = self.signature.parameters[name]
+            annotation = self._resolved(declared.annotation)
+            if declared.kind is Parameter.VAR_POSITIONAL:
+                annotation = tuple[annotation, ...]  # type: ignore[valid-type]
+            elif isinstance(declared.default, FieldInfo) and not isinstance(annotation, str):
+                annotation = Annotated[annotation, declared.default]
+            annotations[name] = annotation
+        injected = [name for name, kind in annotations.items() if is_injected_type(kind)]
+        return Parameters.of(annotations, {*self._hide, *injected, self.receiver or ""})
+
+    def bind(self, mode: Mode, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> "FunctionCall":
+        bound = self.signature.bind(*args, **kwargs)
+        given = dict(bound.arguments)
+        extras = given.pop(self.extras or "", {})
+        if clash := [name for name in extras if name in self.names]:
+            raise InvalidQuestion(
+                f"Two arguments of {self.name} would both be shown as {clash[0]}."
+            )
+        return FunctionCall(self, mode, given | extras)
+
+    def default(self, name: str) -> Any:
+        declared = self.signature.parameters[name]
+        if declared.kind is Parameter.VAR_POSITIONAL:
+            return ()
+        if not isinstance(declared.default, FieldInfo):
+            return declared.default
+        field = declared.default
+        return (
+            Parameter.empty if field.is_required() else field.get_default(call_default_factory=True)
+        )
+
+    def from_stored(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Stored arguments in their declared types. Raises `InvalidAnswer` if they do not fit."""
+        missing = [n for n in self.names if n not in args and self.default(n) is Parameter.empty]
+        if missing:
+            raise InvalidAnswer(f"{self.name} needs {listed(missing)}")
+        values = {}
+        for name, stored in args.items():
+            if name in self.parameters.hidden or (name not in self.names and not self.extras):
+                raise InvalidAnswer(f"{self.name} takes no {name}")
+            kind = pytypes.typed_dict("Argument", {name: self.parameters.types.get(name, Any)})
+            values[name] = pytypes.convert({name: stored}, TypeAdapter(kind))[name]
+        return values
+
+    def result_from(self, stored: Any) -> Any:
+        returns = self._resolved(self.signature.return_annotation)
+        if not isinstance(returns, str):
+            with suppress(PydanticUserError, InvalidAnswer):
+                return pytypes.convert(stored, TypeAdapter(returns))
+        return stored
+
+
+class FunctionCall(Invocation):
+    def __init__(self, function: Function, mode: Mode, given: Mapping[str, Any]) -> None:
+        values = {n: given[n] if n in given else function.default(n) for n in function.names}
+        if missing := [name for name, value in values.items() if value is Parameter.empty]:
+            raise TypeError(f"missing a required argument: {missing[0]!r}")
+        self._function, self._mode, self._given = function, mode, given
+        self._receiver = (
+            {function.receiver: values.pop(function.receiver)} if function.receiver else {}
+        )
+        rest = {name: value for name, value in given.items() if name not in function.names}
+        super().__init__(function.parameters, values | rest)
+
+    def check_storable(self, arguments: Arguments) -> None:
+        """Refuse a call that another process could not make again from what is stored."""
+        for name, value in self._given.items():
+            is_default = name in self._function.names and value is self._function.default(name)
+            if name not in arguments.values and not is_default:
+                raise _not_for_later(f"{name} is hidden, and so is not stored")
+        stored = jsondata.to_json(arguments.values)
+        try:
+            again = self._function.from_stored(stored)
+        except InvalidAnswer as error:
+            raise _not_for_later(str(error)) from None
+        for name, value in arguments.values.items():
+            if jsondata.holds_secret(value):
+                raise _not_for_later(f"{name} holds a secret, which is not stored")
+            if value != again[name] and value != stored[name]:
+                raise _not_for_later(f"{name} would come back changed. Declare its type")
+
+    async def run(self, approved: Mapping[str, Any]) -> Any:
+        function, values = self._function, self._receiver | self.values | dict(approved)
+        named = {name: values.pop(name) for name in function.names}
+        bound = function.signature.bind_partial()
+        bound.arguments.update(named | ({function.extras: values} if function.extras else {}))
+        result = function.call(*bound.args, **bound.kwargs)
+        return await self._mode.resolve(result) if function.is_async else result
+
+    def pack(self, result: Any) -> Outcome:
+        stored = jsondata.to_json(result)
+        if jsondata.holds_secret(result):
+            raise jsondata.NotStorable("holds a secret")
+        return Outcome(result=stored)
+
+    def unpack(self, call: Call) -> Any:
+        return self._function.result_from(stored_result(call))
+
+
+def stored_result(call: Call) -> Any:
+    call.check_done()
+    if call.error is not None or call.packed is not None:
+        reason = call.error or "Only its graph can read the result."
+        raise CallFailed(f"The call of {call.action} has run, and does not run twice. {reason}")
+    return call.result
+
+
+def _not_for_later(reason: str) -> InvalidQuestion:
+    return InvalidQuestion(f"This call cannot be deferred: {reason.rstrip('.')}.")

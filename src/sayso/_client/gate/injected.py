@@ -1,0 +1,41 @@
+"""Telling the arguments that a framework supplies from those that a model chooses.
+
+Types are known by name, so that no framework has to be imported.
+"""
+
+import re
+from typing import Any, get_args, get_origin
+
+from sayso._domain.jsondata import SECRET_TYPES
+
+_FRAMEWORKS = re.compile(
+    r"(pydantic_ai|agents|langchain|langchain_core|langgraph|mcp|fastmcp|google|llama_index)\b"
+)
+_NAMES = re.compile(
+    r"RunContext|RunContextWrapper|ToolContext|Context|RunnableConfig|ToolRuntime|Runtime"
+    r"|InjectedToolArg|InjectedState|InjectedStore|InjectedToolCallId|BaseStore"
+    r"|BaseCallbackManager|BaseRunManager|SecretStr|SecretBytes"
+)
+_CONTAINERS = (list, tuple, set, frozenset, dict)
+
+
+def is_injected_type(annotation: Any) -> bool:
+    if isinstance(annotation, str):  # a name that was imported only for type checkers
+        return any(map(_NAMES.fullmatch, re.findall(r"\w+", annotation)))
+    origin = get_origin(annotation)
+    if origin in _CONTAINERS:
+        return False
+    parts = [part for part in get_args(annotation) if not isinstance(part, str)]
+    return _is_supplied(origin or annotation) or any(map(is_injected_type, parts))
+
+
+def is_injected_value(value: object) -> bool:
+    return _is_supplied(type(value))
+
+
+def _is_supplied(kind: object) -> bool:
+    return any(
+        base in SECRET_TYPES
+        or (_FRAMEWORKS.match(base.__module__) and _NAMES.fullmatch(base.__name__))
+        for base in (kind if isinstance(kind, type) else type(kind)).__mro__
+    )

@@ -1,0 +1,154 @@
+"""A gate's options, and the request that they make of one call."""
+
+import copy
+import logging
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal, TypedDict
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+from sayso._client.gate.invocation import Invocation
+from sayso._client.modes import Mode
+from sayso._domain import paths
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.people import check_name
+from sayso._domain.pytypes import Arguments, DescribedArguments
+from sayso._domain.submission import (
+    Recipients,
+    Seconds,
+    Submission,
+    build_submission,
+    check_option_names,
+    seconds,
+)
+from sayso._domain.text import fold, humanise, listed
+
+log = logging.getLogger("sayso")
+
+OfArguments = Callable[[dict[str, Any]], Any]
+
+
+class GateOptions(TypedDict, total=False):
+    """The options of `needs_approval` and `gated_tool`; docs/tools.md explains each."""
+
+    question: str | OfArguments
+    action: str | OfArguments
+    title: str | OfArguments | None
+    details: str | Mapping[str, Any] | OfArguments | None
+    links: str | Sequence[str] | Mapping[str, str] | OfArguments | None
+    metadata: Mapping[str, Any] | OfArguments | None
+    fields: Mapping[str, Any] | OfArguments
+    editable: bool | Sequence[str] | OfArguments
+    allow: Sequence[str] | OfArguments | None
+    hide: Sequence[str]
+    when: bool | OfArguments
+    auto_approve: bool | OfArguments
+    to: Recipients | OfArguments | None
+    quorum: int | Literal["all"] | OfArguments
+    expires_in: Seconds | OfArguments | None
+    remind_every: Seconds | OfArguments | None
+    escalate_after: Seconds | OfArguments | None
+    escalate_to: Recipients | OfArguments | None
+    require_reachable: bool | OfArguments
+    key: str | OfArguments | None
+    timeout: Seconds | None
+    on_refusal: Literal["raise", "message"]
+    defer: bool
+
+
+_NOT_FOR_THE_REQUEST = ("hide", "when", "auto_approve", "timeout", "on_refusal", "defer", "key")
+# Functions for these get no hidden argument, since what they return is shown or stored.
+_SHOWN = ("question", "action", "title", "details", "links", "metadata", "fields")
+
+
+class Options:
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        check_option_names(given, GateOptions)
+        self.given = dict(given)
+        hide = given.get("hide") or ()
+        self.hide: Collection[str] = [hide] if isinstance(hide, str) else list(hide)
+        self.defer = bool(given.get("defer"))
+        self.timeout = seconds(given.get("timeout"), "timeout")
+        on_refusal = fold(str(given.get("on_refusal", "raise")))
+        if on_refusal not in ("raise", "message"):
+            raise ConfigurationError("on_refusal must be 'raise' or 'message'.")
+        self.explains_refusal = on_refusal == "message"
+
+    def check_names(self, owner: str, names: Collection[str]) -> None:
+        """A misspelt name in `hide` would show what it was meant to hide."""
+        editable = self.given.get("editable")
+        editable = [editable] if isinstance(editable, str) else editable
+        edited = editable if isinstance(editable, Collection) else ()
+        for option, named in (
+            ("hide", self.hide),
+            ("editable", [paths.split(n)[0] for n in edited]),
+        ):
+            if unknown := [name for name in named if name not in names]:
+                raise ConfigurationError(
+                    f"{option} names {unknown[0]!r}, which is not an argument of {owner}. "
+                    f"Those are: {listed(list(names)) or 'none'}."
+                )
+
+    def without_waiting(self) -> None:
+        """Where no caller waits, `timeout` can only mean the request's lifetime."""
+        if self.timeout is not None:
+            self.given.setdefault("expires_in", self.timeout)
+
+    async def rule(self, mode: Mode, name: str, values: Mapping[str, Any]) -> bool | None:
+        """None if it raised."""
+        try:
+            return bool(await _value(mode, self.given.get(name, name == "when"), values))
+        except Exception as error:  # its message may quote a hidden argument
+            log.warning("The %s rule raised %s, so a person is asked.", name, type(error).__name__)
+            return None
+
+    async def key(self, mode: Mode, values: Mapping[str, Any]) -> str | None:
+        key = await _value(mode, self.given.get("key"), values)
+        return None if key is None else check_name(key, "key")
+
+    async def submission(
+        self, mode: Mode, name: str, invocation: Invocation, arguments: Arguments
+    ) -> Submission:
+        shown = copy.deepcopy(dict(arguments.values))
+        options = {
+            option: await _value(
+                mode, value, shown if option in _SHOWN else invocation.values | shown
+            )
+            for option, value in self.given.items()
+            if option not in _NOT_FOR_THE_REQUEST
+        }
+        action = options["action"] = options.get("action") or name
+        question = options.pop("question", None) or f"{humanise(str(action))}?"
+        labels, context = {}, {}
+        for field, given in (options.pop("fields", None) or {}).items():
+            value = given if isinstance(given, FieldInfo) else await _value(mode, given, shown)
+            if field in shown:
+                labels[field] = value if isinstance(value, FieldInfo) else Field(title=str(value))
+            elif field not in invocation.values:
+                context[field] = value
+        if context:
+            details = options.get("details") or {}
+            options["details"] = (
+                {**details, **context}
+                if isinstance(details, Mapping)
+                else {"note": details} | context
+            )
+        return build_submission(question, options | {"args": labelled(arguments, labels)})
+
+
+def labelled(arguments: Arguments, labels: Mapping[str, FieldInfo]) -> Arguments:
+    if isinstance(arguments, DescribedArguments):
+        schema = copy.deepcopy(arguments.described or {})
+        for name, label in labels.items():
+            texts = {"title": label.title, "description": label.description}
+            part = schema.setdefault("properties", {}).setdefault(name, {})
+            part |= {keyword: text for keyword, text in texts.items() if text}
+        return replace(arguments, described=schema)
+    types = {name: Annotated[arguments.type_of(name), label] for name, label in labels.items()}
+    return replace(arguments, types={**arguments.types, **types})
+
+
+async def _value(mode: Mode, option: Any, values: Mapping[str, Any]) -> Any:
+    return await mode.resolve(option(dict(values))) if callable(option) else option

@@ -1,0 +1,101 @@
+"""Working through whatever is due, side by side, so that slow work holds up no other."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from sayso._client.modes import Mode, finish
+from sayso._client.waiting import Waiter
+from sayso._domain.errors import StorageError
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
+
+log = logging.getLogger("sayso")
+
+CONCURRENCY = 32
+
+# Nothing announces that a dead process's lease has run out.
+_POLL_SECONDS = 2.0
+_REST_AFTER_ERROR_SECONDS = 5.0
+
+
+class Stopper:
+    def __init__(self) -> None:
+        self.is_set = False
+        self.listeners: list[Callable[[], None]] = []
+
+    def set(self) -> None:
+        self.is_set = True
+        self.nudge()
+
+    def nudge(self) -> None:
+        for listener in list(self.listeners):
+            listener()
+
+
+async def work_through(
+    engine: "Engine",
+    mode: Mode,
+    topic: str,
+    due: Callable[[int], Sequence[str]],
+    work: Callable[[str], Awaitable[None]],
+    stopper: Stopper,
+    limit: int = CONCURRENCY,
+    *,
+    daemon: bool = True,
+) -> None:
+    """Returns when the engine closes, or when `stopper` is set and the work in hand is done."""
+    waiter = Waiter(engine, mode, None, "")
+    workers: dict[str, Any] = {}
+    resting: dict[str, float] = {}
+
+    async def attend(name: str) -> None:
+        try:
+            await work(name)
+        except Exception as error:
+            resting[name] = time.monotonic() + _REST_AFTER_ERROR_SECONDS
+            if not engine.closing.is_set():
+                log.warning("%r will be tried again. %r", name, error)
+        finally:
+            del workers[name]
+            bell.ring()
+
+    def start(name: str) -> None:
+        if mode.is_async:
+            workers[name] = asyncio.create_task(attend(name))
+        else:
+            workers[name] = worker = threading.Thread(
+                target=lambda: finish(attend(name)), name="sayso-worker", daemon=daemon
+            )
+            worker.start()
+
+    with engine.subscribe(topic) as bell:
+        stopper.listeners.append(bell.ring)
+        try:
+            while not stopper.is_set:
+                for name in [
+                    name for name, end in resting.copy().items() if end < time.monotonic()
+                ]:
+                    del resting[name]
+                find = partial(due, limit + len(resting))
+                for name in await waiter.read(bell, find) if len(workers) < limit else ():
+                    is_free = name not in workers and name not in resting
+                    if is_free and len(workers) < limit and not stopper.is_set:
+                        start(name)
+                await waiter.pause(bell, _POLL_SECONDS)
+            while workers:
+                await waiter.pause(bell, _POLL_SECONDS)
+        except StorageError:
+            if not engine.closing.is_set():
+                raise
+        finally:
+            stopper.listeners.remove(bell.ring)
+            if mode.is_async:
+                for task in (tasks := list(workers.values())):
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)

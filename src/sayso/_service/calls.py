@@ -1,0 +1,137 @@
+"""Running an approved call at most once, and settling one that was cut short."""
+
+import re
+from dataclasses import replace
+
+from sayso._domain import jsondata, topics
+from sayso._domain.calls import RULE, Call, CallStatus, NewCall, Outcome
+from sayso._domain.errors import ConfigurationError, KeyConflict, NotFound
+from sayso._domain.people import OPERATOR
+from sayso._domain.request import Decision, Request
+from sayso._domain.submission import Submission
+from sayso._domain.text import fold, shorten
+from sayso._service import requests
+from sayso._service.site import Site
+from sayso._store import audit, calls, threads
+from sayso._store import requests as request_rows
+from sayso._store.database import Tx
+
+
+def open_call(tx: Tx, site: Site, agent: str, new: NewCall) -> tuple[Call, Request | None]:
+    """Returns the call, and its request if people have just been asked."""
+    if not calls.add(tx, agent, new):
+        return _repeated(tx, agent, new), None
+    asked = None
+    if new.submission is not None:
+        if request_rows.find_twin(tx, agent, new.submission):
+            raise _taken(new)  # someone's plain request must never stand in for this one
+        thread = new.thread and topics.thread(new.thread)
+        if new.is_auto_approved:
+            _approve_by_rule(tx, agent, new, new.submission, thread)
+        elif (asked := requests.submit(tx, site, agent, new.submission, thread)).id != new.id:
+            raise _taken(new)
+    return find(tx, new.id), asked
+
+
+def _taken(new: NewCall) -> KeyConflict:
+    return KeyConflict(f"The key {new.key!r} belongs to a request that this call did not make.")
+
+
+def _repeated(tx: Tx, agent: str, new: NewCall) -> Call:
+    call, is_same = calls.twin(tx, agent, new)
+    if call.status == "pruned":
+        raise KeyConflict(
+            f"The key {new.key!r} was used by a call whose records have been pruned. It does not "
+            "run again. Use a new key for a new call."
+        )
+    if not is_same:
+        raise KeyConflict(
+            f"The key {new.key!r} belongs to {call.id}, a call of another function or with other "
+            "arguments. Use a new key for a new call."
+        )
+    return call
+
+
+def _approve_by_rule(
+    tx: Tx, agent: str, new: NewCall, submission: Submission, thread: str | None
+) -> None:
+    if not request_rows.add(tx, agent, submission, 1, thread):
+        raise _taken(new)
+    request = requests.find(tx, submission.id)
+    audit.record(tx, "auto_approved", request, question=jsondata.dump(submission.question))
+    decision = Decision[None](
+        request_id=request.id,
+        status="approved",
+        decided_at=tx.moment,
+        args=request.args,
+        by=(RULE,),
+        channel=RULE,
+    )
+    requests.save(tx, replace(request, status="approved", decision=decision))
+
+
+def find(tx: Tx, call_id: str, agent: str | None = None, *, lock: bool = False) -> Call:
+    wanted = fold(str(call_id))
+    call = calls.get(tx, wanted, lock=lock) if re.fullmatch(r"\w{1,64}", wanted) else None
+    if call is None or call.status == "pruned" or agent not in (None, call.agent):
+        raise NotFound(
+            f"There is no call {shorten(repr(call_id), 60)}. `sayso calls` lists the open ones."
+        )
+    return call
+
+
+def claim(tx: Tx, call_id: str, attempt: str) -> Call:
+    """Called by the holder of the call's lease, who is to run it if it comes back `running`."""
+    call = find(tx, call_id, lock=True)
+    if call.status == "running" and calls.attempt_of(tx, call_id) != attempt:
+        _lose(tx, call)
+    elif call.status == "approved":
+        calls.change(tx, call_id, "running", attempt=attempt)
+        _audit(tx, "call_started", call)
+    return find(tx, call_id)
+
+
+def report(tx: Tx, call_id: str, attempt: str, status: CallStatus, outcome: Outcome) -> None:
+    """A process that was given up for dead is still believed, unless an operator came first."""
+    call = find(tx, call_id, lock=True)
+    if calls.attempt_of(tx, call_id) == attempt:
+        _settle(tx, call, status, outcome)
+        event = "call_put_back" if status == "approved" else f"call_{status}"
+        _audit(tx, event, call, error=outcome.error)
+
+
+def notice_orphans(tx: Tx, call_id: str | None = None) -> None:
+    for orphan in calls.orphans(tx, call_id, lock=True):
+        _lose(tx, find(tx, orphan))
+
+
+def _lose(tx: Tx, call: Call) -> None:
+    calls.change(tx, call.id, "unknown", attempt=calls.attempt_of(tx, call.id))
+    _audit(tx, "call_unknown", call)
+
+
+def settle(tx: Tx, call_id: str, as_done: Outcome | None) -> Call:
+    """The operator's word: the call has had its effect or, with None, it may run again."""
+    notice_orphans(tx, find(tx, call_id).id)
+    call = find(tx, call_id, lock=True)
+    if call.status not in ("unknown", "failed"):
+        raise ConfigurationError(
+            f"Call {call.id} is {call.status}. Only one that failed, or whose outcome is unknown, "
+            "can be settled."
+        )
+    _settle(tx, call, "approved" if as_done is None else "done", as_done)
+    _audit(tx, "call_retried" if as_done is None else "call_settled", call, person=OPERATOR)
+    return find(tx, call.id)
+
+
+def _settle(tx: Tx, call: Call, status: CallStatus, outcome: Outcome | None) -> None:
+    thread = calls.change(tx, call.id, status, outcome)
+    if thread is not None and call.status != "running":
+        threads.retry_if_failed(tx, thread)
+
+
+def _audit(tx: Tx, event: str, call: Call, person: str | None = None, **data: object) -> None:
+    request = request_rows.get(tx, call.id) if call.is_asked else None
+    if request is not None:
+        args = request.args if event == "call_started" else None
+        audit.record(tx, event, request, person=person, action=call.action, args=args, **data)

@@ -1,0 +1,135 @@
+"""Rows about calls behind an approval."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, delete, exists, select, update
+
+from sayso._domain import jsondata, topics
+from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
+from sayso._domain.request import Request
+from sayso._domain.threads import ENDED
+from sayso._store.database import Tx, as_datetime
+from sayso._store.leases import is_leased
+from sayso._store.tables import calls, threads
+
+
+def _call(row: Row[*tuple[Any, ...]]) -> Call:
+    return Call(
+        **vars(jsondata.load(Outcome, row.outcome or {})),
+        id=row.id,
+        agent=row.agent,
+        function=row.function,
+        action=row.action,
+        status=row.status,
+        key=row.key,
+        is_asked=row.is_asked,
+        is_deferred=row.is_deferred,
+        updated_at=as_datetime(row.updated_at),
+    )
+
+
+def add(tx: Tx, agent: str, new: NewCall) -> bool:
+    """False if the id or the key is taken."""
+    row = {
+        "id": new.id,
+        "agent": agent,
+        "key": new.key,
+        "function": new.function,
+        "action": new.action,
+        "fingerprint": new.fingerprint,
+        "status": "approved" if new.submission is None else "waiting",
+        "is_asked": new.submission is not None,
+        "is_deferred": new.is_deferred,
+        "thread": new.thread and topics.thread(new.thread),
+        "updated_at": tx.now,
+    }
+    return tx.insert_new(calls, row)
+
+
+def twin(tx: Tx, agent: str, new: NewCall) -> tuple[Call, bool]:
+    """The call that `new` repeats, and whether it is of the same function and arguments."""
+    same = calls.c.id == new.id if new.key is None else calls.c.key == new.key
+    row = tx.execute(select(calls).where(calls.c.agent == agent, same)).one()
+    return _call(row), row.fingerprint == new.fingerprint
+
+
+def get(tx: Tx, call_id: str, *, lock: bool = False) -> Call | None:
+    query = select(calls).where(calls.c.id == call_id)
+    row = tx.execute(query.with_for_update() if lock else query).first()
+    return None if row is None else _call(row)
+
+
+def search(tx: Tx, statuses: Collection[str], after: str | None, limit: int) -> list[Call]:
+    query = select(calls).where(calls.c.status.in_(statuses), calls.c.id > (after or ""))
+    return [_call(row) for row in tx.execute(query.order_by(calls.c.id).limit(limit))]
+
+
+def due(tx: Tx, agent: str, functions: Collection[str], limit: int) -> list[str]:
+    """Deferred calls that nobody is working on: approved ones, and those whose process died."""
+    query = select(calls.c.id).where(
+        calls.c.status.in_(("approved", "running")),
+        calls.c.agent == agent,
+        calls.c.is_deferred,
+        calls.c.function.in_(functions),
+        ~_is_attended(tx),
+    )
+    return list(tx.execute(query.order_by(calls.c.updated_at).limit(limit)).scalars())
+
+
+def orphans(tx: Tx, call_id: str | None = None, *, lock: bool = False) -> list[str]:
+    """Running calls whose process has gone."""
+    query = select(calls.c.id).where(calls.c.status == "running", ~_is_attended(tx))
+    query = query if call_id is None else query.where(calls.c.id == call_id)
+    return list(tx.execute(query.with_for_update(of=calls) if lock else query).scalars())
+
+
+def _is_attended(tx: Tx) -> ColumnElement[bool]:
+    return is_leased(tx, topics.CALL + calls.c.id)
+
+
+def change(
+    tx: Tx,
+    call_id: str,
+    status: CallStatus,
+    outcome: Outcome | None = None,
+    *,
+    attempt: str | None = None,
+) -> str | None:
+    """`attempt` names the run that may still report. Returns the call's graph thread."""
+    values = {"status": status, "outcome": jsondata.dump(outcome), "attempt": attempt}
+    statement = update(calls).where(calls.c.id == call_id).values(**values, updated_at=tx.now)
+    row = tx.execute(statement.returning(calls.c.agent, calls.c.thread)).one()
+    tx.wake(topics.call(call_id), *[topics.deferred(row.agent)] * (status == "approved"))
+    thread: str | None = row.thread
+    return thread
+
+
+def attempt_of(tx: Tx, call_id: str) -> str | None:
+    return tx.execute(select(calls.c.attempt).where(calls.c.id == call_id)).scalar()
+
+
+def follow(tx: Tx, request: Request) -> None:
+    """Pass a request's decision on to its call, if it has one."""
+    if request.kind == "review" and (call := get(tx, request.id)) and call.status == "waiting":
+        change(tx, call.id, "approved" if request.status == "approved" else "refused")
+
+
+def is_needed() -> ColumnElement[bool]:
+    unfinished = exists().where(threads.c.id == calls.c.thread, threads.c.status.not_in(ENDED))
+    will_run = (calls.c.status == "approved") & calls.c.is_deferred
+    return calls.c.status.in_(("running", "unknown")) | will_run | unfinished
+
+
+def forget(tx: Tx, request_ids: Collection[str]) -> None:
+    _forget(tx, calls.c.id.in_(request_ids))
+
+
+def forget_unasked(tx: Tx, before: float) -> None:
+    _forget(tx, ~calls.c.is_asked & (calls.c.updated_at < before) & ~is_needed())
+
+
+def _forget(tx: Tx, which: ColumnElement[bool]) -> None:
+    """A key leaves a row with no result, so that it never runs its call again."""
+    tx.execute(delete(calls).where(which, calls.c.key.is_(None)))
+    tx.execute(update(calls).where(which).values(status="pruned", outcome=None, attempt=None))

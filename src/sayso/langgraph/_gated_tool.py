@@ -1,0 +1,167 @@
+"""A gate as a LangChain tool, which parks the graph instead of blocking it."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from functools import cached_property, wraps
+from typing import Any, Unpack, overload
+
+from langchain_core.tools import BaseTool
+from langchain_core.tools import tool as make_tool
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.types import Interrupt
+from pydantic import Field
+
+from sayso._client.async_client import AsyncSayso
+from sayso._client.base import core_of
+from sayso._client.gate.gate import Gate, Passage, Refused, Undecided
+from sayso._client.gate.options import GateOptions, Options
+from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
+from sayso._client.sync_client import Sayso
+from sayso._domain import jsondata
+from sayso._domain.errors import ConfigurationError, OutcomeUnknown
+from sayso.langgraph._dialects import own
+from sayso.langgraph._steps import Execution, current_execution
+from sayso.langgraph._tool_call import ToolCall, argument_names, parameters_of
+
+
+@overload
+def gated_tool(
+    human: Sayso | AsyncSayso, /, **options: Unpack[GateOptions]
+) -> Callable[[Callable[..., Any] | BaseTool], BaseTool]: ...
+@overload
+def gated_tool(
+    human: Sayso | AsyncSayso,
+    tool: Callable[..., Any] | BaseTool,
+    /,
+    **options: Unpack[GateOptions],
+) -> BaseTool: ...
+def gated_tool(
+    human: Sayso | AsyncSayso, tool: Any = None, /, **options: Unpack[GateOptions]
+) -> Any:
+    """Make a LangChain tool that needs approval, of a function or of an existing tool.
+
+    It parks the graph until there is an answer. The approved call runs once, however often
+    LangGraph runs the node, and a refusal is an error `ToolMessage`.
+    """
+    core, checked = core_of(human), Options(options)
+    if checked.defer or "on_refusal" in options:
+        raise ConfigurationError(
+            "gated_tool always parks the graph and reports a refusal to the model, so it takes "
+            "neither defer nor on_refusal."
+        )
+    checked.without_waiting()
+
+    def decorate(target: Any) -> BaseTool:
+        inner = target if isinstance(target, BaseTool) else make_tool(target)
+        if not isinstance(inner.args_schema, dict):
+            checked.check_names(inner.name, argument_names(inner))
+        shared = {name: getattr(inner, name) for name in BaseTool.model_fields}
+        return GatedTool(**shared, inner=inner, gate=Gate(core, checked, inner.name, inner.name))
+
+    return decorate if tool is None else decorate(tool)
+
+
+class _Unknown(OutcomeUnknown, GraphBubbleUp):
+    """Gets past a ToolNode that reports errors to the model, which might then call again."""
+
+
+class GatedTool(BaseTool):
+    """Shows the inner tool's face, so that models and `ToolNode` see no difference."""
+
+    inner: BaseTool = Field(exclude=True)
+    gate: Any = Field(exclude=True, repr=False)
+
+    @property
+    def func(self) -> Any:
+        """Only for `ToolNode`, which reads from its type hints what to inject."""
+        function = getattr(self.inner, "func", None) or getattr(self.inner, "coroutine", None)
+        if function is None:
+            return None
+
+        @wraps(function)
+        def hints_only(*args: Any, **kwargs: Any) -> None:
+            raise ConfigurationError(f"{self.name} needs approval. Call its invoke() instead.")
+
+        return hints_only
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return self.inner.args
+
+    @property
+    def tool_call_schema(self) -> Any:
+        return self.inner.tool_call_schema
+
+    def get_input_schema(self, config: Any = None) -> Any:
+        return self.inner.get_input_schema(config)
+
+    @cached_property
+    def _parameters(self) -> Any:
+        return parameters_of(self.inner, self.gate.options.hide)
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        return self.run(args[0] if args else kwargs)
+
+    def run(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        execution = _execution()
+        result = finish(self._pass(BLOCKING, execution, tool_input, args, kwargs))
+        if isinstance(result, Undecided):
+            raise GraphInterrupt([_parking(result)])
+        return result
+
+    async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        """A ToolNode ends with its first pause and leaves its other async calls adrift.
+
+        So the pause waits for those that have begun, and later ones do not begin.
+        """
+        execution = _execution()
+        if execution.parked is None:
+            execution.in_flight.append(done := asyncio.get_running_loop().create_future())
+            try:
+                result = await self._pass(AWAITING, execution, tool_input, args, kwargs)
+                if not isinstance(result, Undecided):
+                    return result
+                execution.parked = execution.parked or _parking(result)
+            finally:
+                done.set_result(None)
+        await asyncio.wait(execution.in_flight)
+        raise GraphInterrupt([execution.parked])
+
+    async def _pass(
+        self,
+        mode: Mode,
+        execution: Execution,
+        tool_input: Any,
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any],
+    ) -> Any:
+        call = ToolCall(self.inner, self._parameters, mode, execution, tool_input, args, kwargs)
+        if (complaint := call.complaint()) is not None:
+            return complaint
+        passage = Passage(
+            gate=self.gate,
+            mode=mode,
+            invocation=call,
+            waits=False,
+            step_key=lambda fingerprint: execution.key(f"{fingerprint}:{call.id}"),
+            thread=execution.thread,
+        )
+        try:
+            result = await passage.through()
+        except OutcomeUnknown as error:
+            raise _Unknown(*error.args) from None
+        return call.message(str(result.error), "error") if isinstance(result, Refused) else result
+
+
+def _execution() -> Execution:
+    execution = current_execution("A gated tool")
+    if execution.checkpointer is None:
+        raise ConfigurationError("A gated tool parks its graph, so that needs a checkpointer.")
+    return execution
+
+
+def _parking(undecided: Undecided) -> Interrupt:
+    """Not `interrupt()`: that would take whichever resume value is next in the shared task."""
+    call = undecided.call
+    payload = own.gate_payload(call.id, call.action)
+    return Interrupt(payload, jsondata.fingerprint(call.id))
