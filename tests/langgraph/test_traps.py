@@ -217,7 +217,7 @@ def test_raw_interrupts_that_share_a_tool_node_are_never_answered(local, is_asyn
 
 def test_a_question_that_cannot_be_asked_stalls_until_the_runner_is_mended(human):
     graph = graph_of({"ask": asks("Go?")})
-    with pytest.raises(InvalidQuestion, match="quorum|approv"):
+    with pytest.raises(InvalidQuestion, match="quorum"):
         Runner(graph, human, to="lead", quorum=2).invoke({}, THREAD)
     mended = Runner(graph, human, to="lead")
     assert (mended.get("t").status, human.list()) == ("stalled", [])

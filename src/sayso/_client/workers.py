@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sayso._client.modes import Mode, finish
@@ -53,6 +52,7 @@ async def work_through(
     waiter = Waiter(engine, mode, None, "")
     workers: dict[str, Any] = {}
     resting: dict[str, float] = {}
+    is_out = False
 
     async def attend(name: str) -> None:
         try:
@@ -64,6 +64,19 @@ async def work_through(
         finally:
             del workers[name]
             bell.ring()
+
+    async def find_due() -> Sequence[str]:
+        nonlocal is_out
+        for name, end in resting.copy().items():
+            if end < time.monotonic():
+                del resting[name]
+        try:
+            found, is_out = await mode.call(due, limit + len(resting)), False
+        except StorageError as error:
+            if not is_out and not engine.closing.is_set():
+                log.warning("%s Still serving.", error)
+            found, is_out = (), True
+        return found
 
     def start(name: str) -> None:
         if mode.is_async:
@@ -78,12 +91,7 @@ async def work_through(
         stopper.listeners.append(bell.ring)
         try:
             while not stopper.is_set:
-                for name in [
-                    name for name, end in resting.copy().items() if end < time.monotonic()
-                ]:
-                    del resting[name]
-                find = partial(due, limit + len(resting))
-                for name in await waiter.read(bell, find) if len(workers) < limit else ():
+                for name in await find_due() if len(workers) < limit else ():
                     is_free = name not in workers and name not in resting
                     if is_free and len(workers) < limit and not stopper.is_set:
                         start(name)

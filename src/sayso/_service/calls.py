@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from sayso._domain import jsondata, topics
 from sayso._domain.calls import RULE, Call, CallStatus, NewCall, Outcome
@@ -25,7 +26,7 @@ def open_call(tx: Tx, site: Site, agent: str, new: NewCall) -> tuple[Call, Reque
     if new.submission is not None:
         if request_rows.find_twin(tx, agent, new.submission):
             raise _taken(new)  # someone's plain request must never stand in for this one
-        thread = new.thread and topics.thread(new.thread)
+        thread = topics.thread(new.thread) if new.thread else None
         if new.is_auto_approved:
             _approve_by_rule(tx, agent, new, new.submission, thread)
         elif (asked := requests.submit(tx, site, agent, new.submission, thread)).id != new.id:
@@ -130,7 +131,7 @@ def _settle(tx: Tx, call: Call, status: CallStatus, outcome: Outcome | None) -> 
         threads.retry_if_failed(tx, thread)
 
 
-def _audit(tx: Tx, event: str, call: Call, person: str | None = None, **data: object) -> None:
+def _audit(tx: Tx, event: str, call: Call, person: str | None = None, **data: Any) -> None:
     request = request_rows.get(tx, call.id) if call.is_asked else None
     if request is not None:
         args = request.args if event == "call_started" else None

@@ -137,7 +137,7 @@ class Engine:
 
     def submit(self, submission: Submission, thread: ThreadKey | None = None) -> Request:
         self.get_ready()
-        owner = thread and topics.thread(thread)
+        owner = topics.thread(thread) if thread else None
         request = self.store.write(
             lambda tx: requests.submit(tx, self.site, self.agent, submission, owner)
         )

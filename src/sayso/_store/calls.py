@@ -41,7 +41,7 @@ def add(tx: Tx, agent: str, new: NewCall) -> bool:
         "status": "approved" if new.submission is None else "waiting",
         "is_asked": new.submission is not None,
         "is_deferred": new.is_deferred,
-        "thread": new.thread and topics.thread(new.thread),
+        "thread": topics.thread(new.thread) if new.thread else None,
         "updated_at": tx.now,
     }
     return tx.insert_new(calls, row)

@@ -110,9 +110,9 @@ class GatedTool(BaseTool):
         return result
 
     async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-        """A ToolNode ends with its first pause and leaves its other async calls adrift.
+        """A ToolNode ends with its first pause or error, and leaves its other async calls adrift.
 
-        So the pause waits for those that have begun, and later ones do not begin.
+        So either waits for those that have begun, and after a pause no other begins.
         """
         execution = _execution()
         if execution.parked is None:
@@ -122,8 +122,13 @@ class GatedTool(BaseTool):
                 if not isinstance(result, Undecided):
                     return result
                 execution.parked = execution.parked or _parking(result)
-            finally:
+            except Exception:
                 done.set_result(None)
+                await asyncio.wait(execution.in_flight)
+                raise
+            finally:
+                if not done.done():
+                    done.set_result(None)
         await asyncio.wait(execution.in_flight)
         raise GraphInterrupt([execution.parked])
 

@@ -1,5 +1,6 @@
 """One call's way through a gate: rules, the request, the wait, and the run."""
 
+import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -94,7 +95,7 @@ class Passage:
         )
         if needs_approval is False:
             return new
-        values = self.invocation.values | self._arguments.restore(jsondata.to_json(shown))
+        values = self.invocation.values | copy.deepcopy(dict(shown))
         if needs_approval and await gate.options.rule(self.mode, "auto_approve", values):
             return replace(await self._with_request(new), is_auto_approved=True)
         if self.before_deferring is not None:
