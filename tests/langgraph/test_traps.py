@@ -194,9 +194,16 @@ def test_catching_every_exception_swallows_the_pause(local):
 
 def test_a_subgraph_that_forgets_its_answers_fails_instead_of_asking_forever(make_human, person):
     inner = builder({"ask": asks("A?", "B?")}).compile(checkpointer=False)
-    runner = Runner(graph_of({"inner": inner}), make_human(person.approve().approve()))
+    runner = Runner(graph_of({"inner": inner}), make_human(person.approve()))
     with pytest.raises(ThreadFailed, match="checkpointer=False"):
         runner.invoke({})
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_subgraph_with_no_checkpointer_runs_if_it_asks_nothing(local, is_async):
+    inner = builder({"a": logs(1)}, {"b": logs(2)}).compile(checkpointer=False)
+    runner = Runner(graph_of({"inner": inner}, checkpointer=InMemorySaver()), local)
+    assert (asyncio.run(runner.ainvoke({})) if is_async else runner.invoke({})) == {"log": [1, 2]}
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -217,7 +224,7 @@ def test_raw_interrupts_that_share_a_tool_node_are_never_answered(local, is_asyn
 
 def test_a_question_that_cannot_be_asked_stalls_until_the_runner_is_mended(human):
     graph = graph_of({"ask": asks("Go?")})
-    with pytest.raises(InvalidQuestion, match="quorum"):
+    with pytest.raises(InvalidQuestion, match="needs 2 approval"):
         Runner(graph, human, to="lead", quorum=2).invoke({}, THREAD)
     mended = Runner(graph, human, to="lead")
     assert (mended.get("t").status, human.list()) == ("stalled", [])

@@ -38,8 +38,8 @@ _RACE = (
     "wrong one. Use gated_tool, or create_agent, which runs each call on its own."
 )
 _FORGETFUL = (
-    "The graph took an answer and then asked that same question again. A subgraph compiled with "
-    "checkpointer=False forgets its answers: leave that argument out."
+    "The answer was not applied: the graph asked that same question again. A subgraph compiled "
+    "with checkpointer=False cannot be resumed, so leave that argument out."
 )
 
 
@@ -48,6 +48,18 @@ class _Rest(Exception):
 
     def __init__(self, status: ThreadStatus, reason: str | None = None) -> None:
         self.status, self.reason = status, reason
+
+
+class _Answers(dict[str, Any]):
+    """A resume map that notes which of its answers a task has picked up."""
+
+    def __init__(self, answers: Mapping[str, Any]) -> None:
+        super().__init__(answers)
+        self.unread = set(answers)
+
+    def __getitem__(self, interrupt_id: str) -> Any:
+        self.unread.discard(interrupt_id)
+        return super().__getitem__(interrupt_id)
 
 
 @dataclass(frozen=True)
@@ -224,7 +236,8 @@ class Turn:
     async def _at_interrupts(self, position: Position) -> _Call:
         progress, interrupts = self._progress, position.interrupts
         progress.has_paused = True
-        if interrupts.keys() & progress.spent:
+        new = [slot for slot in interrupts if slot not in progress.pauses]
+        if {*new, *map(_any_id, new)} & set(progress.spent):
             raise _Rest("failed", _FORGETFUL)
         replies = await self._pauses.at_interrupts(position, revive=self._revive)
         self._revive = False
@@ -240,7 +253,7 @@ class Turn:
             interrupts[s].id: replies.ready[s] for s in slots if replies.ready[s] is not WAKE
         }
         progress.answered_at = position.checkpoint
-        return _Call(Command(resume=answers) if answers else None, tuple(slots))
+        return _Call(Command(resume=_Answers(answers)) if answers else None, tuple(slots))
 
     async def _run(self, call: _Call, given: Given) -> AsyncGenerator[Any, None]:
         progress, key = self._progress, self.record.key
@@ -274,7 +287,8 @@ class Turn:
             return
         for slot in call.slots:
             del progress.pauses[slot]
-        progress.spent += call.slots
+        unread = call.input.resume.unread if isinstance(call.input, Command) else ()
+        progress.spent += [_any_id(s) if s.partition(":")[0] in unread else s for s in call.slots]
         progress.rewind, progress.hold = False, None
         self._has_just_run = True
         if collisions.found():
@@ -300,3 +314,8 @@ class Turn:
         self._progress.pauses = progress.pauses
         self._pauses.changes = Changes()
         self._has_just_run = False
+
+
+def _any_id(slot: str) -> str:
+    """Where nothing is checkpointed, a question comes back under a new id on every run."""
+    return f"*:{slot.partition(':')[2]}"
