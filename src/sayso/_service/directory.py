@@ -22,7 +22,7 @@ from sayso._domain.people import (
 from sayso._domain.text import fold
 from sayso._service import delivery, requests
 from sayso._service.site import Site, room_group
-from sayso._store import audit, copies, people
+from sayso._store import audit, copies, keys, people
 from sayso._store import requests as rows
 from sayso._store.database import Tx
 
@@ -58,7 +58,7 @@ def add_person(
     addresses: Mapping[str, str],
 ) -> Profile:
     """Create a person, or add to one. What is not given stays as it is."""
-    person = _person(tx, person_id)
+    person = person_named(tx, person_id)
     if name is not None:
         people.rename(tx, person, check_name(name, "The name"))
     for group in groups:
@@ -72,7 +72,7 @@ def add_person(
     return profile
 
 
-def _person(tx: Tx, person_id: str) -> str:
+def person_named(tx: Tx, person_id: str) -> str:
     """As in `to=`, an email address means the person who has it."""
     person_id = check_name(person_id, "The person's id")
     if not is_email(person_id) or people.find(tx, person_id):
@@ -141,6 +141,7 @@ def remove_person(tx: Tx, person_id: str, group: str | None) -> None:
         raise NotFound(f"There is no person {person_id!r}. `sayso people list` shows who there is.")
     if group is None:
         people.forget(tx, found.id)
+        keys.revoke_approver(tx, found.id)
     else:
         given = check_name(group, "The group's name")
         group = next((g for g in people.groups_of(tx, found.id) if fold(g) == fold(given)), given)
@@ -192,7 +193,7 @@ def new_invite_token() -> str:
 
 
 def invite(tx: Tx, person_id: str, tokens: Mapping[str, str]) -> str:
-    person = _person(tx, person_id)
+    person = person_named(tx, person_id)
     for channel, token in tokens.items():
         people.add_invite(tx, token, channel, person, tx.now + INVITE_SECONDS)
     audit.record(tx, "person_invited", person=person)

@@ -1,5 +1,6 @@
 """A started, embedded Sayso: the store, its background threads and the channels."""
 
+import copy
 import logging
 import threading
 import time
@@ -11,6 +12,7 @@ from sayso._domain.answers import Answer
 from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError, StorageError
+from sayso._domain.keys import ApiKey
 from sayso._domain.people import OPERATOR, Invite, Profile
 from sayso._domain.request import Request
 from sayso._domain.submission import Submission
@@ -24,6 +26,7 @@ from sayso._service.jobs import Jobs
 from sayso._service.operations import Operations
 from sayso._service.site import BUILT_IN, Outlet, Site
 from sayso._store import calls as call_rows
+from sayso._store import keys as key_rows
 from sayso._store import leases, open_store, outbox
 from sayso._store import requests as request_rows
 from sayso._store import threads as thread_rows
@@ -50,6 +53,7 @@ class Engine:
     ) -> None:
         """Without `listen`, it only sends, and announces nothing: right for a short command."""
         self.agent = agent
+        self.key: ApiKey | None = None
         self.closing = threading.Event()
         terminal = next(
             (c for c in channels if isinstance(c, Terminal) and c._is_available()), None
@@ -83,6 +87,16 @@ class Engine:
         self._ready = False
         self._getting_ready = threading.Lock()
         self._has_asked = False
+
+    def acting_for(self, key: ApiKey) -> "Engine":
+        """This engine under the key's name. It shares everything else, and is not to be closed."""
+        self.get_ready()
+        view = copy.copy(self)
+        view.agent, view.key = key.name, key
+        return view
+
+    def authenticate(self, token: str) -> ApiKey | None:
+        return self.store.read(lambda tx: key_rows.with_token(tx, token))
 
     def get_ready(self) -> None:
         """Check the channels, once, before anyone waits on them."""
@@ -163,10 +177,17 @@ class Engine:
         return self._read_requests(lambda tx: request_rows.get_many(tx, ids))
 
     def search(
-        self, agent: str | None, status: str | None, after: str | None, limit: int
+        self,
+        agent: str | None,
+        status: str | None,
+        after: str | None,
+        limit: int,
+        approver: str | None = None,
     ) -> list[Request]:
         return self._read_requests(
-            lambda tx: request_rows.search(tx, agent=agent, status=status, after=after, limit=limit)
+            lambda tx: request_rows.search(
+                tx, agent=agent, status=status, after=after, limit=limit, approver=approver
+            )
         )
 
     def _read_requests(self, query: Callable[[Tx], list[Request]]) -> list[Request]:

@@ -7,15 +7,17 @@ from typing import get_args
 from sayso._domain.audit import Event, EventFilter, Pruned
 from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import ConfigurationError, NotFound
+from sayso._domain.keys import ApiKey, NewKey
 from sayso._domain.limits import MAX_SECONDS
 from sayso._domain.overview import Backlog, Page, ThreadSummary
 from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
-from sayso._service import calls, listener
+from sayso._service import calls, keys, listener
 from sayso._store import audit, leases, outbox, overview, people
 from sayso._store import calls as call_rows
+from sayso._store import keys as key_rows
 from sayso._store.database import Store, Tx, as_datetime
 
 PAGE = 500
@@ -45,6 +47,15 @@ class Operations:
 
     def people(self) -> list[Profile]:
         return self._store.read(people.profiles)
+
+    def create_key(self, name: str, role: str) -> NewKey:
+        return self._store.write(lambda tx: keys.create(tx, name, role), directory=True)
+
+    def keys(self) -> list[ApiKey]:
+        return self._store.read(key_rows.every)
+
+    def revoke_key(self, id_or_name: str) -> ApiKey:
+        return self._store.write(lambda tx: keys.revoke(tx, id_or_name))
 
     def threads(self, statuses: Sequence[str], after: str | None = None) -> Page[ThreadSummary]:
         """With no `statuses`, all of them."""

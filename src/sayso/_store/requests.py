@@ -64,11 +64,20 @@ def get_many(tx: Tx, ids: Collection[str]) -> list[Request]:
 
 
 def search(
-    tx: Tx, *, agent: str | None, status: str | None, after: str | None, limit: int
+    tx: Tx,
+    *,
+    agent: str | None,
+    status: str | None,
+    after: str | None,
+    limit: int,
+    approver: str | None = None,
 ) -> list[Request]:
     query = select(requests).order_by(requests.c.seq).limit(limit)
     if agent is not None:
         query = query.where(requests.c.agent == agent)
+    if approver is not None:
+        asked = select(approvers.c.request_id).where(approvers.c.person_id == approver)
+        query = query.where(requests.c.id.in_(asked))
     if status == "expired":  # the deadline holds before its timer has fired
         overdue = (requests.c.status == "pending") & (requests.c.expires_at <= tx.now)
         query = query.where((requests.c.status == status) | overdue)

@@ -218,6 +218,20 @@ calls = Table(
     Index("sayso_calls_status", "status", "agent"),
 )
 
+# `webhook_secrets` sign the key's webhooks. One that was rotated out has an `until`.
+keys = Table(
+    "sayso_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("token_hash", Text, nullable=False),
+    Column("webhook_secrets", Json, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+    Index("sayso_keys_token", "token_hash", unique=True),
+)
+
 # Triggers refuse to change a row, or to delete one while its request exists.
 audit = Table(
     "sayso_audit",

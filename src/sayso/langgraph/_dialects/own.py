@@ -3,17 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sayso._domain import jsondata
+from sayso._domain import jsondata, wire
 from sayso._domain.errors import ConfigurationError
-from sayso._domain.people import Person
-from sayso._domain.pytypes import DescribedArguments
 from sayso._domain.request import Decision
 from sayso._domain.submission import Submission
 from sayso.langgraph._dialects.base import Part, Reading
 
 _VERSION = 1
 _QUESTION, _GATE = "sayso_question", "sayso_gate"
-_SHAPE = ("options", "schema", "action", "args", "editable", "allow")
 
 
 def is_own(payload: Any) -> bool:
@@ -39,18 +36,13 @@ def gate_request(payload: Any) -> str | None:
 
 def question_payload(submission: Submission, given: Collection[str]) -> dict[str, Any]:
     """Holds only the options named in `given`, so that the Runner's own fill the rest."""
-    everything = jsondata.dump(submission)
-    everything |= everything["question"]
+    options = wire.options_of(submission)
     return {
         "type": _QUESTION,
         "version": _VERSION,
         "fingerprint": submission.fingerprint(),
         "question": submission.question.question,
-        "options": {
-            name: value
-            for name, value in everything.items()
-            if (name in _SHAPE and value not in (None, [])) or name in set(given) - set(_SHAPE)
-        },
+        "options": {name: options[name] for name in options if name in (*wire.SHAPE, *given)},
     }
 
 
@@ -64,17 +56,7 @@ def decision_in(reply: Any, payload: Mapping[str, Any]) -> Decision[Any] | None:
 def read(payload: Any) -> Reading | None:
     if not _is(payload, _QUESTION):
         return None
-    options = dict(payload["options"])
-    if "action" in options:
-        schema = options.pop("schema", None)
-        options["args"] = DescribedArguments(options.get("args", {}), {}, described=schema)
-    for name in ("to", "escalate_to"):
-        if options.get(name):
-            options[name] = [jsondata.load(Person, person) for person in options[name]]
-    if "links" in options:
-        pairs = options["links"]
-        is_labelled = len(dict(pairs)) == len(pairs)
-        options["links"] = dict(pairs) if is_labelled else [url for _, url in pairs]
+    options = wire.read_options(payload["options"])
 
     def reply(decision: Decision[Any]) -> Any:
         return {"fingerprint": payload["fingerprint"], "decision": jsondata.dump(decision)}

@@ -162,6 +162,17 @@ def upgrade() -> None:
         sa.Index("sayso_calls_status", "status", "agent"),
     )
     op.create_table(
+        "sayso_keys",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("token_hash", sa.Text, nullable=False),
+        sa.Column("webhook_secrets", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("revoked_at", sa.Double),
+        sa.Index("sayso_keys_token", "token_hash", unique=True),
+    )
+    op.create_table(
         "sayso_audit",
         sa.Column("id", SERIAL, primary_key=True),
         sa.Column("at", sa.Double, nullable=False),

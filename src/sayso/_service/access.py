@@ -1,0 +1,83 @@
+"""What each kind of API key may do. Every route goes through here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sayso._domain import wire
+from sayso._domain.answers import Answer
+from sayso._domain.errors import NotAllowed, NotFound
+from sayso._domain.keys import ApiKey
+from sayso._domain.people import OPERATOR, Invite, Profile, check_name
+from sayso._domain.request import Request
+from sayso._domain.submission import Submission, build_submission
+from sayso._domain.text import fold, listed
+from sayso._domain.threads import ThreadKey
+from sayso._service.engine import Engine
+
+
+def submission_from(body: Mapping[str, Any]) -> Submission:
+    """`body` has the question and its options, as JSON."""
+    options = wire.read_options(body)
+    return build_submission(options.pop("question", None), options)
+
+
+class Access:
+    def __init__(self, engine: Engine, key: ApiKey) -> None:
+        self.key = key
+        self.engine = engine.acting_for(key)
+
+    def require(self, what: str, *roles: str) -> None:
+        if self.key.role not in roles:
+            raise NotAllowed(
+                f"An {self.key.role} key cannot {what}. That takes an {listed(list(roles), 'or')} key."
+            )
+
+    @property
+    def _agent(self) -> str | None:
+        return self.key.name if self.key.role == "agent" else None
+
+    def submit(self, submission: Submission, thread: ThreadKey | None = None) -> Request:
+        self.require("ask", "agent", "admin")
+        return self.engine.submit(submission, thread)
+
+    def get(self, request_id: str) -> Request:
+        request = self.engine.get(request_id, self._agent)
+        if self.key.role == "approver" and self.key.name not in request.approvers:
+            raise NotFound(f"There is no request {request.id!r} for {self.key.name}.")
+        return request
+
+    def search(self, status: str | None, after: str | None, limit: int) -> list[Request]:
+        approver = self.key.name if self.key.role == "approver" else None
+        return self.engine.search(self._agent, status, after, limit, approver)
+
+    def cancel(self, request_id: str, reason: str | None) -> Request:
+        self.require("cancel a request", "agent", "admin")
+        return self.engine.cancel(request_id, self._agent, reason)
+
+    def decide(self, request_id: str, by: str | None, answer: Answer) -> Request:
+        """An admin relays the answer of `by`, and is recorded beside them."""
+        request = self.get(request_id)
+        self.require("answer a request", "approver", "admin")
+        if self.key.role == "admin":
+            if by is None:
+                raise NotAllowed(f"Say whose answer this is: `by` is a person, or {OPERATOR!r}.")
+            answer = replace(answer, relayed_by=self.key.name)
+            return self.engine.decide(request.id, check_name(by, "by", NotAllowed), answer)
+        if by is not None and fold(check_name(by, "by", NotAllowed)) != fold(self.key.name):
+            raise NotAllowed(f"This key answers only as {self.key.name}.")
+        return self.engine.decide(request.id, self.key.name, replace(answer, relayed_by=None))
+
+    def add_person(
+        self, person: str, name: str | None, groups: Sequence[str], addresses: Mapping[str, str]
+    ) -> Profile:
+        self.require("change people", "admin")
+        return self.engine.add_person(person, name, groups, addresses)
+
+    def remove_person(self, person: str, group: str | None) -> None:
+        self.require("change people", "admin")
+        self.engine.remove_person(person, group)
+
+    def connect(self, person: str) -> Invite:
+        self.require("make a link that answers as a person", "admin")
+        return self.engine.connect(person)

@@ -1,0 +1,60 @@
+"""Rows about API keys. Only a key's hash is stored."""
+
+import hashlib
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, select, update
+
+from sayso._domain.keys import ApiKey
+from sayso._store.database import Tx, as_datetime
+from sayso._store.tables import keys
+
+
+def _hash(token: str) -> str:
+    """A token is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _key(row: Row[*tuple[Any, ...]]) -> ApiKey:
+    return ApiKey(
+        id=row.id,
+        name=row.name,
+        role=row.role,
+        created_at=as_datetime(row.created_at),
+        revoked_at=None if row.revoked_at is None else as_datetime(row.revoked_at),
+    )
+
+
+def add(tx: Tx, key: ApiKey, token: str, webhook_secret: str) -> None:
+    row = {
+        "id": key.id,
+        "name": key.name,
+        "role": key.role,
+        "token_hash": _hash(token),
+        "webhook_secrets": [{"secret": webhook_secret, "until": None}],
+        "created_at": tx.now,
+    }
+    tx.execute(keys.insert(), row)
+
+
+def with_token(tx: Tx, token: str) -> ApiKey | None:
+    live = (keys.c.token_hash == _hash(token)) & keys.c.revoked_at.is_(None)
+    row = tx.execute(select(keys).where(live)).first()
+    return None if row is None else _key(row)
+
+
+def every(tx: Tx) -> list[ApiKey]:
+    return [_key(row) for row in tx.execute(select(keys).order_by(keys.c.created_at, keys.c.id))]
+
+
+def revoke(tx: Tx, key_id: str) -> list[ApiKey]:
+    return _revoke(tx, keys.c.id == key_id)
+
+
+def revoke_approver(tx: Tx, person: str) -> list[ApiKey]:
+    return _revoke(tx, (keys.c.role == "approver") & (keys.c.name == person))
+
+
+def _revoke(tx: Tx, which: ColumnElement[bool]) -> list[ApiKey]:
+    statement = update(keys).where(which, keys.c.revoked_at.is_(None)).values(revoked_at=tx.now)
+    return [_key(row) for row in tx.execute(statement.returning(keys))]
