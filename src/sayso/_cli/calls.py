@@ -1,6 +1,6 @@
 """`calls`: approved calls, and settling one whose outcome is unknown."""
 
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -9,7 +9,11 @@ from sayso._cli.backend import every, one_shot
 from sayso._cli.options import Json
 from sayso._domain import display
 from sayso._domain.calls import Call, CallStatus
+from sayso._domain.errors import NotFound
 from sayso._domain.text import fold, shorten
+
+if TYPE_CHECKING:
+    from sayso._service.engine import Engine
 
 app = typer.Typer()
 
@@ -39,10 +43,9 @@ def list_calls(statuses: Statuses = None, json: Json = False) -> None:
     wanted = options.names(statuses, "--status") or _OPEN
     wanted = list(get_args(CallStatus)) if "all" in map(fold, wanted) else wanted
     with one_shot() as engine:
-        pages = every(lambda after: engine.operations.calls(wanted, after))
-        found = sorted(pages, key=lambda call: call.updated_at)
+        found = search(engine, wanted)
     if json:
-        output.as_json([_data(call) for call in found])
+        output.as_json([as_data(call) for call in found])
     elif found:
         output.table(("id", "status", "agent", "action", "changed", "note"), map(_row, found))
     else:
@@ -76,9 +79,21 @@ def retry(id: CallId, json: Json = False) -> None:
         _print(engine.operations.settle_call(id, is_done=False), json)
 
 
+def search(engine: "Engine", statuses: list[str]) -> list[Call]:
+    found = every(lambda after: engine.operations.calls(statuses, after))
+    return sorted(found, key=lambda call: call.updated_at)
+
+
+def of_request(engine: "Engine", request_id: str) -> Call | None:
+    try:
+        return engine.call(request_id, None)
+    except NotFound:
+        return None
+
+
 def _print(call: Call, json: bool) -> None:
     if json:
-        output.as_json(_data(call))
+        output.as_json(as_data(call))
         return
     output.facts(
         [
@@ -102,7 +117,7 @@ def next_step(call: Call) -> str | None:
     if call.is_deferred:
         return "runs once a process has the function registered"
     if call.key is None:
-        return "runs only if its caller is still waiting"
+        return "has no key, so only the caller that asked can run it; a new call asks again"
     return "runs once its caller, or its graph, makes the call again"
 
 
@@ -112,7 +127,8 @@ def _row(call: Call) -> tuple[str, ...]:
     return call.id, call.status, call.agent, call.action, output.moment(call.updated_at), note
 
 
-def _data(call: Call) -> dict[str, Any]:
-    names = ("id", "agent", "action", "status", "key", "result", "error")
-    data = {name: getattr(call, name) for name in names}
+def as_data(call: Call) -> dict[str, Any]:
+    data = {name: getattr(call, name) for name in ("id", "agent", "action", "status", "key")}
+    error, note = (call.error, None) if call.status == "failed" else (None, call.error)
+    data |= {"result": call.result, "error": error, "note": note}
     return data | {"deferred": call.is_deferred, "updated_at": call.updated_at.isoformat()}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from sayso._cli import output, people, threads
+from sayso._cli import calls, output, people, threads
 from sayso._cli.backend import one_shot
 from sayso._client.settings import PREFIX, Settings, load_settings
 from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
@@ -49,6 +49,7 @@ def run_checks() -> Iterator[Finding]:
             yield Finding("database", "ok", engine.operations.database())
             yield from _outbox(engine)
             yield _threads(engine)
+            yield _calls(engine)
         has_database = True
     except ConfigurationError as error:
         yield Finding("database", "problem", str(error))
@@ -112,6 +113,18 @@ def _threads(engine: Engine) -> Finding:
         "problem",
         f"{output.count(len(stopped), 'thread')} stopped: {shorten(listed(stopped), 200)}.",
         "`sayso threads show THREAD` says why. Then use `sayso threads retry` or `cancel`.",
+    )
+
+
+def _calls(engine: Engine) -> Finding:
+    unknown = [call.id for call in calls.search(engine, ["unknown"])]
+    if not unknown:
+        return Finding("calls", "ok", "None has an unknown outcome.")
+    return Finding(
+        "calls",
+        "problem",
+        f"{output.count(len(unknown), 'call')} cut short: {shorten(listed(unknown), 200)}.",
+        "Find out whether each had its effect. Then use `sayso calls done ID` or `retry`.",
     )
 
 

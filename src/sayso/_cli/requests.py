@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sayso._cli import output
+from sayso._cli import calls, output
 from sayso._cli.backend import one_shot, one_shot_core
 from sayso._cli.options import Json, RequestId
 from sayso._domain import answers, display, fields, jsondata
@@ -39,11 +39,13 @@ def show(id: RequestId, json: Json = False) -> None:
     """Show a request in full, and how to answer it."""
     with one_shot() as engine:
         request = engine.get(id, None)
+        call = calls.of_request(engine, request.id)
         if json:
-            output.as_json(as_data(request))
+            output.as_json(as_data(request) | {"call": call and calls.as_data(call)})
             return
         output.say(f"{output.quoted(display.plain_text(request))}\n")
-        output.facts(_facts(request))
+        about_call = [("Call", call.status), ("Next", calls.next_step(call))] if call else []
+        output.facts(_facts(request) + about_call)
         if request.decision is None:
             output.say(f"\n{how_to_answer(request)}")
         else:

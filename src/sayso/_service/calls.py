@@ -50,7 +50,9 @@ def _repeated(tx: Tx, agent: str, new: NewCall) -> Call:
             f"The key {new.key!r} belongs to {call.id}, a call of another function or with other "
             "arguments. Use a new key for a new call."
         )
-    return call
+    if new.is_deferred and not call.is_deferred:  # this caller is told that it runs by itself
+        calls.defer(tx, agent, call.id)
+    return find(tx, call.id)
 
 
 def _approve_by_rule(
@@ -98,7 +100,7 @@ def report(tx: Tx, call_id: str, attempt: str, status: CallStatus, outcome: Outc
     if calls.attempt_of(tx, call_id) == attempt:
         _settle(tx, call, status, outcome)
         event = "call_put_back" if status == "approved" else f"call_{status}"
-        _audit(tx, event, call, error=outcome.error)
+        _audit(tx, event, call, error=outcome.error if status == "failed" else None)
 
 
 def notice_orphans(tx: Tx, call_id: str | None = None) -> None:

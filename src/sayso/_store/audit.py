@@ -61,14 +61,14 @@ def event_names(tx: Tx) -> list[str]:
 
 def count_ended(tx: Tx, before: float) -> tuple[int, int]:
     """Of the requests that ended `before`: how many can be pruned, and how many are needed."""
-    counts = select(func.count(), func.count().filter(_is_needed())).select_from(requests)
+    counts = select(func.count(), func.count().filter(_is_needed(before))).select_from(requests)
     ended, needed = tx.execute(counts.where(requests.c.decided_at < before)).one()
     return ended - needed, needed
 
 
 def prune(tx: Tx, before: float, limit: int) -> int:
     """Delete up to `limit` requests that ended `before`, with all their rows."""
-    old = select(requests.c.id).where(requests.c.decided_at < before, ~_is_needed())
+    old = select(requests.c.id).where(requests.c.decided_at < before, ~_is_needed(before))
     ids = list(tx.execute(old.order_by(requests.c.seq).limit(limit)).scalars())
     if ids:
         # First, since the trail refuses to lose the events of a request that exists.
@@ -79,13 +79,13 @@ def prune(tx: Tx, before: float, limit: int) -> int:
     return len(ids)
 
 
-def _is_needed() -> ColumnElement[bool]:
+def _is_needed(before: float) -> ColumnElement[bool]:
     unfinished = threads.c.status.not_in(ENDED)
     watching = (watchers.c.request_id == requests.c.id) & (threads.c.id == watchers.c.thread)
     return (
         exists().where(threads.c.id == requests.c.thread, unfinished)
         | exists().where(watching, unfinished)
-        | exists().where(calls.c.id == requests.c.id, call_rows.is_needed())
+        | exists().where(calls.c.id == requests.c.id, call_rows.is_needed(before))
     )
 
 

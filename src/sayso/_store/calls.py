@@ -105,6 +105,13 @@ def change(
     return thread
 
 
+def defer(tx: Tx, agent: str, call_id: str) -> None:
+    tx.execute(
+        update(calls).where(calls.c.id == call_id, calls.c.is_asked).values(is_deferred=True)
+    )
+    tx.wake(topics.deferred(agent))
+
+
 def attempt_of(tx: Tx, call_id: str) -> str | None:
     return tx.execute(select(calls.c.attempt).where(calls.c.id == call_id)).scalar()
 
@@ -115,10 +122,12 @@ def follow(tx: Tx, request: Request) -> None:
         change(tx, call.id, "approved" if request.status == "approved" else "refused")
 
 
-def is_needed() -> ColumnElement[bool]:
+def is_needed(before: float) -> ColumnElement[bool]:
+    """A call may run long after its approval, so its result is as old as the run."""
     unfinished = exists().where(threads.c.id == calls.c.thread, threads.c.status.not_in(ENDED))
     will_run = (calls.c.status == "approved") & calls.c.is_deferred
-    return calls.c.status.in_(("running", "unknown")) | will_run | unfinished
+    is_recent = (calls.c.updated_at >= before) & calls.c.status.not_in(("waiting", "refused"))
+    return calls.c.status.in_(("running", "unknown")) | will_run | unfinished | is_recent
 
 
 def forget(tx: Tx, request_ids: Collection[str]) -> None:
@@ -126,7 +135,7 @@ def forget(tx: Tx, request_ids: Collection[str]) -> None:
 
 
 def forget_unasked(tx: Tx, before: float) -> None:
-    _forget(tx, ~calls.c.is_asked & (calls.c.updated_at < before) & ~is_needed())
+    _forget(tx, ~calls.c.is_asked & (calls.c.status != "pruned") & ~is_needed(before))
 
 
 def _forget(tx: Tx, which: ColumnElement[bool]) -> None:

@@ -1,7 +1,6 @@
 """`needs_approval`: a gate that looks like the function behind it."""
 
 from collections.abc import Callable, Mapping
-from functools import wraps
 from typing import Any
 
 from sayso._client.core import Core
@@ -10,6 +9,7 @@ from sayso._client.gate.gate import Gate, Passage, Refused, Undecided
 from sayso._client.gate.options import Options
 from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
 from sayso._domain.calls import Pending
+from sayso._domain.errors import ConfigurationError
 
 
 def decorator(core: Core, given: Mapping[str, Any]) -> Callable[[Any], Any]:
@@ -25,18 +25,19 @@ def decorator(core: Core, given: Mapping[str, Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def _wrap(core: Core, options: Options, function: Function) -> Callable[..., Any]:
-    if function.extras is None:
-        options.check_names(function.name, function.names)
+def _wrap(core: Core, options: Options, function: Function) -> Any:
+    options.check_names(function.name, function.names, takes_more=function.extras is not None)
     # No module in it: a script is `__main__` when it is run, and has its name when it is imported.
     action = options.given.get("action")
     known_as = f"{function.name}:{action}" if isinstance(action, str) else function.name
     gate = Gate(core, options, function.name, known_as)
     if options.defer:
+        if known_as == "<lambda>":
+            raise ConfigurationError("A deferred lambda needs a name. Give it one with action=.")
         core.deferred.register(known_as, function)
 
     async def call(mode: Mode, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
-        invocation = function.bind(mode, args, kwargs)
+        invocation = function.bind(args, kwargs)
         result = await Passage(
             gate=gate,
             mode=mode,
@@ -56,6 +57,4 @@ def _wrap(core: Core, options: Options, function: Function) -> Callable[..., Any
     def blocking(*args: Any, **kwargs: Any) -> Any:
         return finish(call(BLOCKING, args, kwargs))
 
-    wrapper = wraps(function.call)(awaited if function.is_async else blocking)
-    wrapper.__name__ = function.name
-    return wrapper
+    return function.disguise(awaited if function.is_async else blocking)

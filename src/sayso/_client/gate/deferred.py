@@ -1,8 +1,12 @@
 """Running the deferred calls of the functions that this process has registered."""
 
+import asyncio
+import inspect
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -22,15 +26,23 @@ log = logging.getLogger("sayso")
 
 _RESULT_POLL_SECONDS = 2.0
 
+_is_in_call = ContextVar("is_in_call", default=False)
+
+
+@dataclass(eq=False)
+class _Serving:
+    loop: asyncio.AbstractEventLoop
+    stopper: Stopper = field(default_factory=Stopper)
+    ended: threading.Event = field(default_factory=threading.Event)
+
 
 class Deferred:
     def __init__(self, running_engine: Callable[[], "Engine | None"]) -> None:
         self._running_engine = running_engine
         self._functions: dict[str, Function] = {}
         self._workers: dict[Engine, tuple[threading.Thread, Stopper]] = {}
-        self._loops: list[Stopper] = []
+        self._loops: list[_Serving] = []
         self._lock = threading.Lock()
-        self._is_in_call = threading.local()
 
     def register(self, name: str, function: Function) -> None:
         known = self._functions.get(name)
@@ -59,19 +71,30 @@ class Deferred:
 
     def stop(self, engine: "Engine") -> None:
         """Waits for running calls: one that is cut short has an unknown outcome."""
-        if (worker := self._workers.get(engine)) is not None:
-            worker[1].set()
-            if not getattr(self._is_in_call, "value", False):
+        worker, loops = self._workers.get(engine), list(self._loops)
+        for stopper in [serving.stopper for serving in loops] + ([worker[1]] if worker else []):
+            stopper.set()
+        if not _is_in_call.get():  # which would wait for itself
+            for serving in loops:
+                while serving.loop.is_running() and not serving.ended.wait(0.1):
+                    pass
+            if worker is not None:
                 worker[0].join()
-            self._workers.pop(engine, None)
+        self._workers.pop(engine, None)
 
     async def serve_on_this_loop(self, engine: "Engine") -> None:
         """Async functions may need what the program has set up on its own event loop."""
-        self._loops.append(stopper := Stopper())
+        self._loops.append(serving := _Serving(asyncio.get_running_loop()))
+        work = asyncio.create_task(self._work(engine, AWAITING, serving.stopper))
         try:
-            await self._work(engine, AWAITING, stopper)
+            await asyncio.shield(work)
+        except asyncio.CancelledError:  # the first lets running calls finish
+            serving.stopper.set()
+            await work
+            raise
         finally:
-            self._loops.remove(stopper)
+            self._loops.remove(serving)
+            serving.ended.set()
 
     async def _work(self, engine: "Engine", mode: Mode, stopper: Stopper) -> None:
         def due(limit: int) -> list[str]:
@@ -95,12 +118,13 @@ class Deferred:
         function = self._functions[call.function]
         request = await mode.call(engine.get, call.id, engine.agent)
         try:
-            invocation = FunctionCall(function, mode, function.from_stored(request.args or {}))
-        except InvalidAnswer as error:
-            reason = f"It was not run: the approved arguments do not fit the function. {error}."
+            invocation = _StoredCall(function, mode, request.args or {})
+        except Exception as error:  # a user's validator may raise anything
+            cause = error if isinstance(error, InvalidAnswer) else type(error).__name__
+            reason = f"It was not run: the approved arguments do not fit the function. {cause}."
             await mode.call(_give_up, engine, call, reason)
             return
-        self._is_in_call.value = not mode.is_async
+        _is_in_call.set(True)
         try:
             await run_once(engine, mode, call, invocation, {})
         except StorageError:
@@ -130,9 +154,24 @@ class Deferred:
         return stored if function is None else function.result_from(stored)
 
 
+class _StoredCall(FunctionCall):
+    def __init__(self, function: Function, mode: Mode, args: Mapping[str, Any]) -> None:
+        super().__init__(function, function.from_stored(args))
+        self._mode = mode
+
+    async def run(self, approved: Mapping[str, Any]) -> Any:
+        """There is no caller to await what a plain function may return, as a lambda does."""
+        result = self.begin(approved)
+        if not inspect.isawaitable(result):
+            return result
+        return await result if self._mode.is_async else asyncio.run(AWAITING.resolve(result))
+
+
 def _redefines(new: Function, old: Function) -> bool:
     """As a notebook's cell does. Two closures or bound methods share their code."""
-    one, other = new.body, old.body
+    one, other = inspect.unwrap(new.body), inspect.unwrap(old.body)
+    if one.__name__ == "<lambda>":
+        return False
     is_namesake = (one.__module__, one.__qualname__) == (other.__module__, other.__qualname__)
     return is_namesake and getattr(one, "__code__", None) is not getattr(other, "__code__", None)
 

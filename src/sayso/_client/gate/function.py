@@ -4,7 +4,8 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property, partial, update_wrapper
 from inspect import Parameter
 from types import SimpleNamespace
 from typing import Annotated, Any, get_type_hints
@@ -14,7 +15,7 @@ from pydantic.fields import FieldInfo
 
 from sayso._client.gate.injected import is_injected_type
 from sayso._client.gate.invocation import Invocation, Parameters
-from sayso._client.modes import Mode
+from sayso._client.gate.redaction import quotes_secret
 from sayso._domain import jsondata, pytypes
 from sayso._domain.calls import Call, Outcome
 from sayso._domain.errors import CallFailed, ConfigurationError, InvalidAnswer, InvalidQuestion
@@ -35,13 +36,25 @@ class Function:
             raise ConfigurationError("A generator cannot be run exactly once. Return a list.")
         self.call = function
         self.name: str = getattr(inner, "__name__", type(inner).__name__)
-        self.is_async = inspect.iscoroutinefunction(self.body)
+        self.is_async = any(map(inspect.iscoroutinefunction, (inner, self.body)))
         self.signature = inspect.signature(function)
-        self._hide = hide
+        self.hide = hide
+        self._doc = inner.__doc__ or self.body.__doc__
         kinds = {one.kind: name for name, one in self.signature.parameters.items()}
         self.extras = kinds.get(Parameter.VAR_KEYWORD)
         self.names = [name for name in self.signature.parameters if name != self.extras]
         self.receiver = next((name for name in self.names[:1] if name in ("self", "cls")), None)
+
+    def disguise(self, wrapper: Any) -> Any:
+        """Frameworks make a tool's schema of its name, docstring, signature and annotations."""
+        if inspect.isroutine(self.call):
+            return update_wrapper(wrapper, self.call)
+        update_wrapper(wrapper, self.body, updated=())
+        wrapper.__name__ = wrapper.__qualname__ = self.name
+        wrapper.__doc__, wrapper.__signature__ = self._doc, self.signature
+        kept = {*self.signature.parameters, "return"}
+        wrapper.__annotations__ = {n: a for n, a in wrapper.__annotations__.items() if n in kept}
+        return wrapper
 
     def _resolved(self, annotation: Any) -> Any:
         """One by one, so that a name which exists only for type checkers spoils no other."""
@@ -68,9 +81,9 @@ class Function:
                 annotation = Annotated[annotation, declared.default]
             annotations[name] = annotation
         injected = [name for name, kind in annotations.items() if is_injected_type(kind)]
-        return Parameters.of(annotations, {*self._hide, *injected, self.receiver or ""})
+        return Parameters.of(annotations, {*self.hide, *injected, self.receiver or ""})
 
-    def bind(self, mode: Mode, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> "FunctionCall":
+    def bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> "FunctionCall":
         bound = self.signature.bind(*args, **kwargs)
         given = dict(bound.arguments)
         extras = given.pop(self.extras or "", {})
@@ -78,7 +91,7 @@ class Function:
             raise InvalidQuestion(
                 f"Two arguments of {self.name} would both be shown as {clash[0]}."
             )
-        return FunctionCall(self, mode, given | extras)
+        return FunctionCall(self, given | extras, len(args))
 
     def default(self, name: str) -> Any:
         declared = self.signature.parameters[name]
@@ -113,23 +126,36 @@ class Function:
 
 
 class FunctionCall(Invocation):
-    def __init__(self, function: Function, mode: Mode, given: Mapping[str, Any]) -> None:
+    """`by_position` is the number of arguments that the caller gave without a name."""
+
+    def __init__(self, function: Function, given: Mapping[str, Any], by_position: int = 0) -> None:
         values = {n: given[n] if n in given else function.default(n) for n in function.names}
         if missing := [name for name, value in values.items() if value is Parameter.empty]:
             raise TypeError(f"missing a required argument: {missing[0]!r}")
-        self._function, self._mode, self._given = function, mode, given
+        self._function, self._by_position = function, by_position
         self._receiver = (
             {function.receiver: values.pop(function.receiver)} if function.receiver else {}
         )
         rest = {name: value for name, value in given.items() if name not in function.names}
-        super().__init__(function.parameters, values | rest)
+        self._defaults = [n for n in values if n not in given or given[n] is function.default(n)]
+        self._hide = {*function.hide, *(rest if function.extras in function.hide else ())}
+        # A default such as a sentinel or a connection is the author's choice, not the caller's.
+        fixtures = [name for name in self._defaults if not _can_be_shown(values[name])]
+        hidden = {*function.parameters.hidden, *self._hide, *fixtures}
+        super().__init__(replace(function.parameters, hidden=hidden), values | rest)
 
     def check_storable(self, arguments: Arguments) -> None:
         """Refuse a call that another process could not make again from what is stored."""
-        for name, value in self._given.items():
-            is_default = name in self._function.names and value is self._function.default(name)
-            if name not in arguments.values and not is_default:
-                raise _not_for_later(f"{name} is hidden, and so is not stored")
+        for name in self._receiver:
+            raise _not_for_later(
+                f"{name} is not stored. Wrap the bound method instead, as in "
+                f"needs_approval(instance.{self._function.name}, defer=True)"
+            )
+        for name in self.values:
+            if name not in arguments.values and name not in self._defaults:
+                raise _not_for_later(
+                    f"{name} is hidden, and so is not stored. Let the function look it up itself"
+                )
         stored = jsondata.to_json(arguments.values)
         try:
             again = self._function.from_stored(stored)
@@ -141,18 +167,30 @@ class FunctionCall(Invocation):
             if value != again[name] and value != stored[name]:
                 raise _not_for_later(f"{name} would come back changed. Declare its type")
 
-    async def run(self, approved: Mapping[str, Any]) -> Any:
+    def begin(self, approved: Mapping[str, Any]) -> Any:
+        """What the caller named stays named, since another decorator may look for it so."""
         function, values = self._function, self._receiver | self.values | dict(approved)
-        named = {name: values.pop(name) for name in function.names}
-        bound = function.signature.bind_partial()
-        bound.arguments.update(named | ({function.extras: values} if function.extras else {}))
-        result = function.call(*bound.args, **bound.kwargs)
-        return await self._mode.resolve(result) if function.is_async else result
+        kinds = {name: function.signature.parameters[name].kind for name in function.names}
+        has_more = any(kind is Parameter.VAR_POSITIONAL and values[n] for n, kind in kinds.items())
+        args: list[Any] = []
+        for name, kind in kinds.items():
+            is_unnamed = has_more or len(args) < self._by_position
+            if kind is Parameter.VAR_POSITIONAL:
+                args += values.pop(name)
+            elif kind is Parameter.POSITIONAL_ONLY or (
+                kind is Parameter.POSITIONAL_OR_KEYWORD and is_unnamed
+            ):
+                args.append(values.pop(name))
+        return function.call(*args, **values)
+
+    async def run(self, approved: Mapping[str, Any]) -> Any:
+        result = self.begin(approved)
+        return await result if self._function.is_async else result
 
     def pack(self, result: Any) -> Outcome:
         stored = jsondata.to_json(result)
-        if jsondata.holds_secret(result):
-            raise jsondata.NotStorable("holds a secret")
+        if jsondata.holds_secret(result) or quotes_secret(stored, self.values, self._hide):
+            raise jsondata.NotStorable("holds a secret or a hidden argument")
         return Outcome(result=stored)
 
     def unpack(self, call: Call) -> Any:
@@ -165,6 +203,14 @@ def stored_result(call: Call) -> Any:
         reason = call.error or "Only its graph can read the result."
         raise CallFailed(f"The call of {call.action} has run, and does not run twice. {reason}")
     return call.result
+
+
+def _can_be_shown(value: Any) -> bool:
+    try:
+        jsondata.to_json(value)
+    except jsondata.NotStorable:
+        return False
+    return True
 
 
 def _not_for_later(reason: str) -> InvalidQuestion:

@@ -4,6 +4,7 @@ Types are known by name, so that no framework has to be imported.
 """
 
 import re
+from collections.abc import Collection
 from typing import Any, get_args, get_origin
 
 from sayso._domain.jsondata import SECRET_TYPES
@@ -16,14 +17,13 @@ _NAMES = re.compile(
     r"|InjectedToolArg|InjectedState|InjectedStore|InjectedToolCallId|BaseStore"
     r"|BaseCallbackManager|BaseRunManager|SecretStr|SecretBytes"
 )
-_CONTAINERS = (list, tuple, set, frozenset, dict)
 
 
 def is_injected_type(annotation: Any) -> bool:
     if isinstance(annotation, str):  # a name that was imported only for type checkers
         return any(map(_NAMES.fullmatch, re.findall(r"\w+", annotation)))
     origin = get_origin(annotation)
-    if origin in _CONTAINERS:
+    if isinstance(origin, type) and issubclass(origin, Collection):  # its other items are shown
         return False
     parts = [part for part in get_args(annotation) if not isinstance(part, str)]
     return _is_supplied(origin or annotation) or any(map(is_injected_type, parts))

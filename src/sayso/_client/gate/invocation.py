@@ -10,10 +10,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from sayso._client.gate.injected import is_injected_value
+from sayso._client.gate.redaction import redacted
 from sayso._domain import jsondata, pytypes, schemas
 from sayso._domain.calls import Call, Outcome
 from sayso._domain.errors import InvalidQuestion
 from sayso._domain.pytypes import Arguments, DescribedArguments
+from sayso._domain.text import shorten
+
+_ERROR_LENGTH = 2000
 
 
 @dataclass(frozen=True)
@@ -72,17 +76,19 @@ class Invocation(ABC):
             raise InvalidQuestion(
                 f"The argument {name} {error}. If approvers need not see it, use hide=[{name!r}]."
             ) from None
-        return copy.deepcopy(value)
+        try:
+            return copy.deepcopy(value)
+        except (TypeError, copy.Error):
+            raise InvalidQuestion(
+                f"The argument {name} cannot be copied, so it could change after it was approved. "
+                "Pass plain data, such as a dict or a list."
+            ) from None
 
-    def scrubbed(self, text: str) -> str:
-        """`text` without the hidden arguments that it may quote."""
-        visible = self.visible()
-        for name, value in self.values.items():
-            is_secret = isinstance(value, jsondata.SECRET_TYPES)
-            plain = value.get_secret_value() if is_secret else value
-            if name not in visible and isinstance(plain, str) and plain:
-                text = text.replace(plain, jsondata.MASK)
-        return text
+    def describe(self, error: Exception) -> str:
+        """Without the secrets that it may quote, which go before it is cut to length."""
+        hidden = self.values.keys() - self.visible().keys()
+        message = redacted(str(error), self.values, hidden)
+        return shorten(f"{type(error).__name__}: {message}", _ERROR_LENGTH)
 
     def check(self, approved: Mapping[str, Any]) -> None:  # noqa: B027
         """Raises `InvalidAnswer` if the arguments do not fit together."""

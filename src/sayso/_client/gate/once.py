@@ -9,7 +9,6 @@ from sayso._client.modes import Mode
 from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import StorageError
 from sayso._domain.jsondata import NotStorable
-from sayso._domain.text import describe_error
 
 if TYPE_CHECKING:
     from sayso._service.engine import Engine
@@ -38,7 +37,7 @@ async def run_once(
         try:
             result = await invocation.run(approved)
         except Exception as error:
-            status, outcome = "failed", Outcome(error=invocation.scrubbed(describe_error(error)))
+            status, outcome = "failed", Outcome(error=invocation.describe(error))
             raise
         status, outcome = "done", _to_keep(call, invocation, result)
         return result

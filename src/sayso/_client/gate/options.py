@@ -67,17 +67,27 @@ class Options:
     def __init__(self, given: Mapping[str, Any]) -> None:
         check_option_names(given, GateOptions)
         self.given = dict(given)
+        for rule, otherwise in (("when", True), ("auto_approve", False)):
+            if given.get(rule) is None:
+                self.given[rule] = otherwise
+            elif not isinstance(given[rule], bool) and not callable(given[rule]):  # "no" is true
+                raise ConfigurationError(f"{rule} must be True, False or a function.")
+        self._lifetime: float | None = None
         hide = given.get("hide") or ()
         self.hide: Collection[str] = [hide] if isinstance(hide, str) else list(hide)
         self.defer = bool(given.get("defer"))
         self.timeout = seconds(given.get("timeout"), "timeout")
-        on_refusal = fold(str(given.get("on_refusal", "raise")))
+        on_refusal = fold(str(given.get("on_refusal") or "raise"))
         if on_refusal not in ("raise", "message"):
             raise ConfigurationError("on_refusal must be 'raise' or 'message'.")
         self.explains_refusal = on_refusal == "message"
 
-    def check_names(self, owner: str, names: Collection[str]) -> None:
+    def check_names(self, owner: str, names: Collection[str], *, takes_more: bool = False) -> None:
         """A misspelt name in `hide` would show what it was meant to hide."""
+        if nested := [name for name in self.hide if "." in name and name not in names]:
+            raise ConfigurationError(
+                f"hide takes whole arguments, not {nested[0]!r}. Make that field a SecretStr."
+            )
         editable = self.given.get("editable")
         editable = [editable] if isinstance(editable, str) else editable
         edited = editable if isinstance(editable, Collection) else ()
@@ -85,7 +95,7 @@ class Options:
             ("hide", self.hide),
             ("editable", [paths.split(n)[0] for n in edited]),
         ):
-            if unknown := [name for name in named if name not in names]:
+            if (unknown := [name for name in named if name not in names]) and not takes_more:
                 raise ConfigurationError(
                     f"{option} names {unknown[0]!r}, which is not an argument of {owner}. "
                     f"Those are: {listed(list(names)) or 'none'}."
@@ -93,13 +103,12 @@ class Options:
 
     def without_waiting(self) -> None:
         """Where no caller waits, `timeout` can only mean the request's lifetime."""
-        if self.timeout is not None:
-            self.given.setdefault("expires_in", self.timeout)
+        self._lifetime = self.timeout
 
     async def rule(self, mode: Mode, name: str, values: Mapping[str, Any]) -> bool | None:
         """None if it raised."""
         try:
-            return bool(await _value(mode, self.given.get(name, name == "when"), values))
+            return bool(await _value(mode, self.given[name], values))
         except Exception as error:  # its message may quote a hidden argument
             log.warning("The %s rule raised %s, so a person is asked.", name, type(error).__name__)
             return None
@@ -121,12 +130,22 @@ class Options:
         }
         action = options["action"] = options.get("action") or name
         question = options.pop("question", None) or f"{humanise(str(action))}?"
+        if self._lifetime is not None:
+            expiry = seconds(options.get("expires_in"), "expires_in")
+            options["expires_in"] = min(self._lifetime, expiry or self._lifetime)
         labels, context = {}, {}
         for field, given in (options.pop("fields", None) or {}).items():
             value = given if isinstance(given, FieldInfo) else await _value(mode, given, shown)
             if field in shown:
                 labels[field] = value if isinstance(value, FieldInfo) else Field(title=str(value))
-            elif field not in invocation.values:
+            elif field in invocation.values:
+                continue
+            elif isinstance(value, FieldInfo) or field.partition(".")[0] in invocation.values:
+                raise ConfigurationError(
+                    f"fields labels {field!r}, which is not an argument of {name}. A nested field "
+                    "takes its label from Field(title=...) in its model."
+                )
+            else:
                 context[field] = value
         if context:
             details = options.get("details") or {}
@@ -135,10 +154,10 @@ class Options:
                 if isinstance(details, Mapping)
                 else {"note": details} | context
             )
-        return build_submission(question, options | {"args": labelled(arguments, labels)})
+        return build_submission(question, options | {"args": _labelled(arguments, labels)})
 
 
-def labelled(arguments: Arguments, labels: Mapping[str, FieldInfo]) -> Arguments:
+def _labelled(arguments: Arguments, labels: Mapping[str, FieldInfo]) -> Arguments:
     if isinstance(arguments, DescribedArguments):
         schema = copy.deepcopy(arguments.described or {})
         for name, label in labels.items():

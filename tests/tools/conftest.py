@@ -1,0 +1,27 @@
+"""The tests in public/ use the public client alone, so any deployment can stand behind them."""
+
+import pytest
+
+
+@pytest.fixture
+def ran():
+    return []
+
+
+@pytest.fixture(params=["sync", "async"])
+def refund(request, ran):
+    """Not yet behind a gate."""
+
+    def refund(order: str, amount: int = 120) -> str:
+        """Refund an order."""
+        ran.append((order, amount))
+        return f"Refunded {amount} on {order}"
+
+    blocking = refund
+    if request.param == "async":
+
+        async def refund(order: str, amount: int = 120) -> str:
+            """Refund an order."""
+            return blocking(order, amount)
+
+    return refund
