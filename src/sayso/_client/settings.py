@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 
@@ -26,6 +26,8 @@ class Settings(BaseSettings):
 
     name: str = "agent"
     database_url: SecretStr = SecretStr("sqlite:///.sayso/sayso.db")
+    public_url: str | None = None
+    rate_limit: float = Field(5000, ge=0.001, allow_inf_nan=False)
     telegram_token: SecretStr | None = None
     telegram_chat_id: str | None = None
     telegram_approvers: str | None = None

@@ -134,3 +134,35 @@ class LeaseLost(SaysoError):
     """Another process took over this work. Handled inside Sayso."""
 
     code = "LEASE_LOST"
+
+
+class BadKey(ConfigurationError):
+    """The API key is missing, unknown or revoked."""
+
+    code = "BAD_KEY"
+
+
+class InvalidCall(SaysoError):
+    """An HTTP call's body or parameters cannot be read."""
+
+    code = "INVALID_CALL"
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class TooLarge(SaysoError):
+    """An HTTP call's body is over the limit."""
+
+    code = "TOO_LARGE"
+
+
+class RateLimited(SaysoError):
+    """The API key has made too many calls. `retry_after` is in seconds."""
+
+    code = "RATE_LIMITED"
+
+    def __init__(self, message: str, retry_after: float = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

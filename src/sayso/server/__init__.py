@@ -1,0 +1,14 @@
+"""Sayso's HTTP API, as an ASGI application to run or to mount in your own."""
+
+from importlib.util import find_spec
+
+if _missing := [name for name in ("fastapi", "prometheus_client") if find_spec(name) is None]:
+    raise ModuleNotFoundError(
+        "Sayso's HTTP server needs the `server` extra. In Sayso's source folder, run: "
+        "pip install '.[server]'",
+        name=_missing[0],
+    )
+
+from sayso.server._app import create_app
+
+__all__ = ["create_app"]

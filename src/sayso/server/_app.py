@@ -1,0 +1,49 @@
+"""Putting the application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
+
+from sayso._client.async_client import AsyncSayso
+from sayso._client.base import core_of
+from sayso._client.settings import load_settings
+from sayso._client.sync_client import Sayso
+from sayso.channels import Terminal
+from sayso.server._context import Context
+from sayso.server._problems import answer_failures
+from sayso.server._rates import RateLimit
+
+
+def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
+    """The HTTP API as an ASGI application, to run or to mount under any prefix.
+
+    Args:
+        human: The embedded client whose database and channels it uses, and which stays yours to
+            close. Without one, it makes its own from the settings.
+    """
+    settings, is_own = load_settings(), human is None
+    if human is None:  # nobody watches a server's terminal
+        human = Sayso(channels=[c for c in settings.channels() if not isinstance(c, Terminal)])
+    context = Context(core_of(human), RateLimit(settings.rate_limit))
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        context.stopping.clear()
+        try:
+            await run_in_threadpool(lambda: context.start().get_ready())
+            yield
+        finally:
+            context.stopping.set()
+            if is_own:
+                await run_in_threadpool(context.core.close)
+
+    # FastAPI's two pages of documentation load their scripts from a CDN.
+    app = FastAPI(
+        title="Sayso", version=version("sayso"), lifespan=lifespan, docs_url=None, redoc_url=None
+    )
+    app.state.context = context
+    answer_failures(app)
+    return app

@@ -1,0 +1,42 @@
+"""From a call's bearer key to what that key may do."""
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from sayso._domain.errors import BadKey
+from sayso._domain.keys import ApiKey
+from sayso._service.access import Access
+from sayso._service.engine import Engine
+from sayso.server._context import context_of
+
+
+async def access_of(request: Request) -> Access:
+    """Call it before reading the body, so that a stranger's is never read."""
+    context = context_of(request)
+    _token(request)
+
+    def admit() -> Access:
+        engine = context.engine()
+        key = authenticate(request, engine)
+        context.rate_limit.spend(key.id)
+        return Access(engine, key)
+
+    return await run_in_threadpool(admit)
+
+
+def authenticate(request: Request, engine: Engine) -> ApiKey:
+    """Blocks. Nothing is cached, so a key that is revoked anywhere stops working at once."""
+    key = engine.authenticate(_token(request))
+    if key is None:
+        raise BadKey("This API key is unknown or revoked. `sayso keys` on the server lists them.")
+    return key
+
+
+def _token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise BadKey(
+            "Send an API key in the header `Authorization: Bearer KEY`. "
+            "`sayso keys create NAME --role agent` on the server makes one."
+        )
+    return token.strip()

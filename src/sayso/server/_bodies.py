@@ -1,0 +1,100 @@
+"""JSON in and out. The limits hold before a body is parsed."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import accumulate
+from typing import Any, NoReturn
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from sayso._domain import jsondata
+from sayso._domain.errors import InvalidCall, TooLarge
+from sayso._domain.limits import MAX_DEPTH
+from sayso._domain.text import listed, shorten
+
+MAX_BODY_BYTES = 1024 * 1024
+
+_MAX_BODY_DEPTH = MAX_DEPTH + 12  # a value at its own limit still has to fit in its envelope
+# The closing quote is optional, so that no text is scanned twice.
+_NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+
+
+async def read_json(request: Request) -> Any:
+    """None for an empty body. The content type is not checked: `curl -d` sends a wrong one."""
+    try:
+        text = (await _read(request)).decode("utf-8-sig")
+    except UnicodeError:
+        raise InvalidCall("The body is not UTF-8 text.") from None
+    if not text.strip():
+        return None
+    _check_depth(text)
+    try:
+        return json.loads(text, object_pairs_hook=_object, parse_constant=_refuse_constant)
+    except json.JSONDecodeError as error:
+        raise InvalidCall(f"The body is not JSON: {error}.") from None
+    except ValueError:
+        raise InvalidCall("The body holds a number with thousands of digits.") from None
+
+
+async def read_object(request: Request, known: Collection[str] | None = None) -> dict[str, Any]:
+    """A misspelt field is refused: skipping `arg` would approve a call without its edit."""
+    body = await read_json(request)
+    if not isinstance(body, dict | None):
+        raise InvalidCall("The body must be a JSON object.")
+    for name in body or ():
+        if known is not None and name not in known:
+            raise InvalidCall(
+                f"There is no field {shorten(name, 60)!r} here, only {listed(list(known))}.", name
+            )
+    return body or {}
+
+
+def json_response(
+    data: Any,
+    status: int = 200,
+    headers: Mapping[str, str] | None = None,
+    media_type: str = "application/json",
+) -> Response:
+    """Takes Sayso's dataclasses too. ASCII, since UTF-8 cannot hold half a surrogate pair."""
+    text = json.dumps(data, separators=(",", ":"), default=jsondata.dump)
+    safe = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+    return Response(f"{text}\n", status, {**safe, **(headers or {})}, media_type)
+
+
+async def _read(request: Request) -> bytearray:
+    refusal = f"The body is larger than {MAX_BODY_BYTES // 1024**2} MB."
+    announced = request.headers.get("content-length", "")
+    if announced.isdecimal() and float(announced) > MAX_BODY_BYTES:
+        raise TooLarge(refusal)
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise TooLarge(refusal)
+    except ClientDisconnect:
+        raise InvalidCall("The body was cut short.") from None
+    return body
+
+
+def _check_depth(text: str) -> None:
+    if text.count("[") + text.count("{") <= _MAX_BODY_DEPTH:
+        return
+    steps = (1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
+    if any(depth > _MAX_BODY_DEPTH for depth in accumulate(steps)):
+        raise InvalidCall(f"The body holds a value nested more than {MAX_DEPTH} levels deep.")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers disagree on which of two values counts, so neither does."""
+    if len(found := dict(pairs)) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise InvalidCall(f"The body has {shorten(name, 60)!r} twice in one object.")
+    return found
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise InvalidCall(f"The body holds {name}, which JSON has no number for.")

@@ -1,0 +1,39 @@
+"""What the routes of one application share."""
+
+from dataclasses import dataclass, field
+
+from starlette.requests import Request
+
+from sayso._client.core import Core
+from sayso._domain.errors import ConfigurationError, StorageError
+from sayso._service.engine import Engine
+from sayso.server._rates import RateLimit
+from sayso.server._stopping import Stopping
+
+
+@dataclass(frozen=True)
+class Context:
+    core: Core
+    rate_limit: RateLimit
+    stopping: Stopping = field(default_factory=Stopping)
+
+    def start(self) -> Engine:
+        """Blocks. A mounted application gets no start-up event, so its first call starts it."""
+        engine = self.core.engine()
+        if not isinstance(engine, Engine):
+            raise ConfigurationError(
+                "A server needs a database of its own, not another server. Unset SAYSO_SERVER_URL."
+            )
+        return engine
+
+    def engine(self) -> Engine:
+        """`start` for a route: the server's own settings are not the caller's fault or business."""
+        try:
+            return self.start()
+        except ConfigurationError as error:
+            raise StorageError(f"Sayso cannot start. {error}") from None
+
+
+def context_of(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context

@@ -1,0 +1,45 @@
+"""Long polls. One that waits holds no thread and no database connection."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from sayso._service.access import Access
+from sayso.server._auth import authenticate
+from sayso.server._context import context_of
+
+T = TypeVar("T")
+
+MAX_WAIT_SECONDS = 60
+
+_SAFETY_POLL_SECONDS = 15.0
+
+
+async def long_poll(
+    request: Request,
+    access: Access,
+    topics: Sequence[str],
+    read: Callable[[], T],
+    is_ready: Callable[[T], bool],
+    seconds: float,
+) -> T:
+    """What `read` gives once it is ready, the time is up or the server stops."""
+    context, engine = context_of(request), access.engine
+    deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
+
+    def read_again() -> T:
+        authenticate(request, engine)  # the key may have been revoked during the wait
+        return read()
+
+    with engine.subscribe(*topics) as bell, context.stopping.ringing(bell):
+        found = await run_in_threadpool(read)
+        while not is_ready(found) and (left := deadline - time.monotonic()) > 0:
+            if not context.stopping.is_set() and not engine.closing.is_set():
+                await bell.await_ring(min(left, _SAFETY_POLL_SECONDS))
+            if context.stopping.is_set() or engine.closing.is_set():
+                break
+            found = await run_in_threadpool(read_again)
+        return found

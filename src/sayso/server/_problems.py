@@ -1,0 +1,90 @@
+"""Every failure as RFC 9457 problem details."""
+
+import logging
+import math
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sayso._domain import errors, jsondata
+from sayso.server._bodies import json_response
+
+log = logging.getLogger("sayso")
+
+MEDIA_TYPE = "application/problem+json"
+
+# Any other error of Sayso's is a 422.
+_STATUSES: dict[type, int] = {
+    errors.BadKey: 401,
+    errors.NotAllowed: 403,
+    errors.NotFound: 404,
+    errors.KeyConflict: 409,
+    errors.AlreadyDecided: 409,
+    errors.StaleRequest: 409,
+    errors.ThreadBusy: 409,
+    errors.LeaseLost: 409,
+    errors.TooLarge: 413,
+    errors.RateLimited: 429,
+}
+
+
+def answer_failures(app: FastAPI) -> None:
+    app.exception_handler(errors.SaysoError)(_refused)
+    app.exception_handler(errors.StorageError)(_unavailable)
+    app.exception_handler(RequestValidationError)(_bad_parameter)
+    app.exception_handler(HTTPException)(_no_route)
+    app.exception_handler(Exception)(_crashed)
+
+
+def _problem(
+    status: int,
+    code: str,
+    detail: str,
+    field: str | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    body |= {"code": code, "detail": detail, "field": field}
+    return json_response(body, status, headers, MEDIA_TYPE)
+
+
+async def _refused(request: Request, error: errors.SaysoError) -> Response:
+    status = next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 422)
+    cause = error.__context__
+    if isinstance(cause, jsondata.NotStorable) and str(cause) == jsondata.TOO_LARGE:
+        status = 413
+    headers = {}
+    if isinstance(error, errors.BadKey):
+        headers["www-authenticate"] = "Bearer"
+    elif isinstance(error, errors.RateLimited):
+        headers["retry-after"] = str(math.ceil(error.retry_after))
+    return _problem(status, error.code, str(error), getattr(error, "field", None), headers)
+
+
+async def _unavailable(request: Request, error: errors.StorageError) -> Response:
+    """The reason names the database, and the caller may be a stranger."""
+    log.warning("%s", error)
+    detail = "The server cannot use its database just now; its log says why. Try again."
+    return _problem(503, error.code, detail, headers={"retry-after": "1"})
+
+
+async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    name = str(first["loc"][-1])
+    return _problem(422, errors.InvalidCall.code, f"{name}: {first['msg']}.", name)
+
+
+async def _no_route(request: Request, error: HTTPException) -> Response:
+    """Not `NOT_FOUND`: a wrong address must not look like a request that is gone."""
+    detail = f"There is no {request.method} route here. /openapi.json describes the routes."
+    return _problem(error.status_code, "NO_SUCH_ROUTE", detail, headers=error.headers)
+
+
+async def _crashed(request: Request, error: Exception) -> Response:
+    """The ASGI server logs the error."""
+    return _problem(500, "INTERNAL_ERROR", "The server failed; its log says why.")

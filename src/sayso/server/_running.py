@@ -1,0 +1,62 @@
+"""Running the application with uvicorn."""
+
+import errno
+import socket
+
+import uvicorn
+from fastapi import FastAPI
+
+from sayso._domain.errors import ConfigurationError
+
+_BACKLOG = 4096
+_GRACE_SECONDS = 5
+_KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection, so that they close first
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        super().__init__(config)
+        self._stopping = app.state.context.stopping
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stopping.set()  # the application itself is told only after every call has ended
+        await super().shutdown(sockets)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, kind, protocol, _, address = min(  # IPv4 first, for a name that has both
+            socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        )
+    except (OSError, UnicodeError):
+        raise ConfigurationError(
+            f"{host!r} is not a name or an address. --host takes one like 127.0.0.1 or 0.0.0.0, "
+            "with no http:// and no port."
+        ) from None
+    try:
+        bound = socket.create_server(address[:2], family=family, backlog=_BACKLOG)  # type: ignore[arg-type]
+    except OSError as error:
+        reason = {
+            errno.EADDRINUSE: "the port is in use. Stop what has it, or pick another with --port",
+            errno.EACCES: "this user may not open that port. Pick one above 1023 with --port",
+            errno.EADDRNOTAVAIL: "that is not an address of this machine. Change --host",
+        }.get(error.errno or 0, error.strerror)
+        raise ConfigurationError(f"Cannot listen on {host}, port {port}: {reason}.") from None
+    # asyncio turns off Nagle's delay only on a socket that names its protocol.
+    return socket.socket(family, kind, protocol, bound.detach())
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
