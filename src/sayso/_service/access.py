@@ -29,9 +29,8 @@ class Access:
 
     def require(self, what: str, *roles: str) -> None:
         if self.key.role not in roles:
-            raise NotAllowed(
-                f"An {self.key.role} key cannot {what}. That takes an {listed(list(roles), 'or')} key."
-            )
+            able = listed(list(roles), "or")
+            raise NotAllowed(f"An {self.key.role} key cannot {what}. That takes an {able} key.")
 
     @property
     def _agent(self) -> str | None:

@@ -287,7 +287,8 @@ class Turn:
             return
         for slot in call.slots:
             del progress.pauses[slot]
-        unread = call.input.resume.unread if isinstance(call.input, Command) else ()
+        resume = getattr(call.input, "resume", None)
+        unread = resume.unread if isinstance(resume, _Answers) else ()
         progress.spent += [_any_id(s) if s.partition(":")[0] in unread else s for s in call.slots]
         progress.rewind, progress.hold = False, None
         self._has_just_run = True
