@@ -1,5 +1,6 @@
 """Sayso lets an AI agent stop and ask a person, then carry on with the answer."""
 
+from sayso import webhooks
 from sayso._client.async_client import AsyncSayso
 from sayso._client.sync_client import Sayso
 from sayso._domain.calls import Pending
@@ -11,6 +12,7 @@ from sayso._domain.errors import (
     ConfigurationError,
     InvalidAnswer,
     InvalidQuestion,
+    InvalidWebhook,
     KeyConflict,
     NotAllowed,
     NotFound,
@@ -37,6 +39,7 @@ __all__ = [
     "Delivery",
     "InvalidAnswer",
     "InvalidQuestion",
+    "InvalidWebhook",
     "Invite",
     "KeyConflict",
     "NotAllowed",
@@ -54,4 +57,5 @@ __all__ = [
     "ThreadBusy",
     "ThreadFailed",
     "Unreachable",
+    "webhooks",
 ]

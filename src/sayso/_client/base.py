@@ -8,6 +8,7 @@ from sayso._client.gate.decorator import decorator
 from sayso._client.gate.options import GateOptions
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.signatures import Secrets
 from sayso.channels._protocol import Channel
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -20,6 +21,8 @@ class Client:
         name: str | None = None,
         database_url: str | None = None,
         channels: Sequence[Channel] | None = None,
+        webhook_secret: Secrets | None = None,
+        allowed_private_hosts: str | Sequence[str] | None = None,
         clock: Clock | None = None,
     ) -> None:
         """Does no I/O and starts no thread: that happens on first use.
@@ -30,9 +33,19 @@ class Client:
             name: The agent's name. People see it, and keys and threads are scoped to it.
             database_url: A SQLite or PostgreSQL URL.
             channels: Replaces the channels from the environment, the terminal included.
+            webhook_secret: Signs webhooks. Several sign side by side, for rotation.
+            allowed_private_hosts: Names, addresses and networks that webhooks may go to,
+                besides public ones.
             clock: A `sayso.testing.Clock`.
         """
-        self._core = Core(name, database_url, channels, clock)
+        self._core = Core(
+            name,
+            database_url,
+            channels,
+            clock,
+            webhook_secret=webhook_secret,
+            allowed_private_hosts=allowed_private_hosts,
+        )
 
     @overload
     def needs_approval(self, function: F, /, **options: Unpack[GateOptions]) -> F: ...

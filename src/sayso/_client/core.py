@@ -26,6 +26,7 @@ from sayso._domain.errors import (
 )
 from sayso._domain.people import check_name
 from sayso._domain.request import Decision, Request, Status
+from sayso._domain.signatures import Secrets
 from sayso._domain.submission import Submission, build_submission
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
@@ -46,12 +47,16 @@ class Core:
         clock: Clock | None,
         *,
         listen: bool = True,
+        webhook_secret: Secrets | None = None,
+        allowed_private_hosts: str | Sequence[str] | None = None,
     ) -> None:
         self._name = name
         self._database_url = database_url
         self._channels = None if channels is None else _checked(channels)
         self._clock = clock
         self._listen = listen
+        self._webhook_secret = webhook_secret
+        self._allowed_private_hosts = allowed_private_hosts
         # By process id. A forked child starts its own, and must not even close its parent's.
         self._engines: dict[int, Engine] = {}
         self._locks: dict[int, threading.Lock] = {}
@@ -84,16 +89,22 @@ class Core:
     def _start(self) -> "Engine":
         # Imported here, so that importing Sayso loads no database library.
         from sayso._client.settings import load_settings
+        from sayso._domain.destinations import Guard
         from sayso._service.engine import Engine
+        from sayso._service.webhooks import Signer
 
         name, url, channels = self._name, self._database_url, self._channels
-        if name is None or url is None or channels is None:
+        secret, hosts = self._webhook_secret, self._allowed_private_hosts
+        if name is None or url is None or channels is None or secret is None or hosts is None:
             settings = load_settings()
             name = settings.name if name is None else name
             url = settings.database_url.get_secret_value() if url is None else url
             channels = settings.channels() if channels is None else channels
+            secret = settings.webhook_secret if secret is None else secret
+            hosts = settings.allowed_private_hosts if hosts is None else hosts
         agent = fold(check_name(name, "The agent's name"))
-        return Engine(url, agent, channels, self._clock, listen=self._listen)
+        signer = Signer(secret, Guard(hosts or ()))
+        return Engine(url, agent, channels, self._clock, listen=self._listen, signer=signer)
 
     def _host(self, channel: str) -> Host:
         return self.engine().hosts[channel]

@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     database_url: SecretStr = SecretStr("sqlite:///.sayso/sayso.db")
     public_url: str | None = None
     rate_limit: float = Field(5000, ge=0.001, allow_inf_nan=False)
+    webhook_secret: SecretStr | None = None
+    allowed_private_hosts: str | None = None
     telegram_token: SecretStr | None = None
     telegram_chat_id: str | None = None
     telegram_approvers: str | None = None

@@ -130,6 +130,12 @@ class ThreadFailed(SaysoError):
     code = "THREAD_FAILED"
 
 
+class InvalidWebhook(SaysoError):
+    """The call is not a fresh webhook signed with the secret. Do not act on it."""
+
+    code = "INVALID_WEBHOOK"
+
+
 class LeaseLost(SaysoError):
     """Another process took over this work. Handled inside Sayso."""
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal, TypedDict
 
-from sayso._domain import jsondata, pytypes
+from sayso._domain import destinations, jsondata, pytypes
 from sayso._domain.errors import InvalidQuestion
 from sayso._domain.limits import MAX_APPROVERS, MAX_SECONDS
 from sayso._domain.people import Person, check_address, check_name, is_email
@@ -17,6 +17,7 @@ from sayso._domain.request import Question
 from sayso._domain.text import fold
 
 DEFAULT_EXPIRY = 7 * 86400
+_WEBHOOKS = ("callback_url", "on_approved_url", "on_rejected_url", "on_expired_url")
 
 Seconds = float | timedelta
 Recipients = str | Person | Sequence[str | Person]
@@ -43,6 +44,10 @@ class RequestOptions(TypedDict, total=False):
     escalate_to: Recipients | None
     key: str | None
     require_reachable: bool
+    callback_url: str | None
+    on_approved_url: str | None
+    on_rejected_url: str | None
+    on_expired_url: str | None
 
 
 def random_id(length: int = 16) -> str:
@@ -71,6 +76,14 @@ class Submission:
     key: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     require_reachable: bool = False
+    callback_url: str | None = field(default=None, repr=False)
+    on_approved_url: str | None = field(default=None, repr=False)
+    on_rejected_url: str | None = field(default=None, repr=False)
+    on_expired_url: str | None = field(default=None, repr=False)
+
+    def webhook_urls(self) -> dict[str, str]:
+        """By option."""
+        return {option: url for option in _WEBHOOKS if (url := getattr(self, option))}
 
     def fingerprint(self) -> str:
         """Stands for the content. Timing is left out: callers work it out anew on a retry.
@@ -84,6 +97,7 @@ class Submission:
             "escalate_to": _audience(self.escalate_to),
             "quorum": self.quorum,
             "metadata": self.metadata,
+            **self.webhook_urls(),
         }
         return jsondata.fingerprint({name: value for name, value in content.items() if value})
 
@@ -108,6 +122,7 @@ def build_submission(text: object, options: Mapping[str, Any]) -> Submission:
     if not isinstance(metadata, dict):
         raise InvalidQuestion("metadata must be a dict.")
     key = options.get("key")
+    urls: dict[str, Any] = {option: _url(options.get(option), option) for option in _WEBHOOKS}
     submission = Submission(
         question=question,
         to=_recipients(options.get("to"), "to"),
@@ -119,6 +134,7 @@ def build_submission(text: object, options: Mapping[str, Any]) -> Submission:
         key=None if key is None else check_name(key, "key", InvalidQuestion),
         metadata=metadata,
         require_reachable=bool(options.get("require_reachable")),
+        **urls,
     )
     _check_escalation(submission)
     try:
@@ -142,6 +158,19 @@ def seconds(value: object, name: str) -> float | None:
             f"{name} must be a timedelta or a number of seconds, above zero and under 100 years."
         )
     return float(length)
+
+
+def _url(value: object, option: str) -> str | None:
+    """Takes the URL objects of Pydantic and of web frameworks too."""
+    if value is None:
+        return None
+    if isinstance(value, jsondata.SECRET_TYPES):
+        raise InvalidQuestion(f"{option} has to be stored, and a secret never is. Give it as text.")
+    try:
+        destinations.parse_url(url := str(value).strip())
+    except destinations.BadUrl as problem:
+        raise InvalidQuestion(f"{option} {problem}.") from None
+    return url
 
 
 def _check_escalation(submission: Submission) -> None:

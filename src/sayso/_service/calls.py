@@ -11,7 +11,7 @@ from sayso._domain.people import OPERATOR
 from sayso._domain.request import Decision, Request
 from sayso._domain.submission import Submission
 from sayso._domain.text import fold, shorten
-from sayso._service import requests
+from sayso._service import requests, webhooks
 from sayso._service.site import Site
 from sayso._store import audit, calls, threads
 from sayso._store import requests as request_rows
@@ -28,7 +28,7 @@ def open_call(tx: Tx, site: Site, agent: str, new: NewCall) -> tuple[Call, Reque
             raise _taken(new)  # someone's plain request must never stand in for this one
         thread = topics.thread(new.thread) if new.thread else None
         if new.is_auto_approved:
-            _approve_by_rule(tx, agent, new, new.submission, thread)
+            _approve_by_rule(tx, site, agent, new, new.submission, thread)
         elif (asked := requests.submit(tx, site, agent, new.submission, thread)).id != new.id:
             raise _taken(new)
     return find(tx, new.id), asked
@@ -56,10 +56,11 @@ def _repeated(tx: Tx, agent: str, new: NewCall) -> Call:
 
 
 def _approve_by_rule(
-    tx: Tx, agent: str, new: NewCall, submission: Submission, thread: str | None
+    tx: Tx, site: Site, agent: str, new: NewCall, submission: Submission, thread: str | None
 ) -> None:
     if not request_rows.add(tx, agent, submission, 1, thread):
         raise _taken(new)
+    webhooks.register(tx, site.signer, submission)
     request = requests.find(tx, submission.id)
     audit.record(tx, "auto_approved", request, question=jsondata.dump(submission.question))
     decision = Decision[None](

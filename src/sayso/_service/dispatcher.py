@@ -1,14 +1,17 @@
 """The threads that empty the outbox: one finds lanes with work due, and a few work them.
 
-Timers have a thread to themselves, so that a channel's outage delays no escalation.
-They all start at once, since Python lets no thread start while it runs exit handlers.
+Timers, channels and webhooks each have their own, so that an outage of one delays no other.
+Each crew starts with enough to do its work, since Python lets no thread start while it runs exit
+handlers. The webhooks' crew grows when endpoints keep it waiting.
 """
 
 import logging
 import queue
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -22,6 +25,8 @@ from sayso._store.leases import Keeper
 log = logging.getLogger("sayso")
 
 _WORKERS = 8
+_MOST_WEBHOOK_WORKERS = 64
+_LANES_PER_SERVER = 8
 _JOBS_PER_TURN = 20
 _SAFETY_POLL_SECONDS = 5.0
 _CATCH_UP_SECONDS = 3.0
@@ -32,9 +37,19 @@ class _Crew:
     """The threads that work some queues. `busy` has the lanes handed to them."""
 
     queues: list[str]
-    size: int
+    most: int
+    size: int = 0
     busy: set[str] = field(default_factory=set)
     lanes: queue.SimpleQueue[str | None] = field(default_factory=queue.SimpleQueue)
+
+    def full_servers(self) -> list[str]:
+        """How their lanes start. One slow server with many URLs must not take every thread."""
+        starts = Counter("".join(lane.partition(outbox.SIBLING)[:2]) for lane in self.busy.copy())
+        return [start for start, lanes in starts.items() if lanes >= _LANES_PER_SERVER]
+
+    def has_room_for(self, lane: str) -> bool:
+        is_full = len(self.busy) >= 2 * self.most or lane.startswith(tuple(self.full_servers()))
+        return not is_full and lane not in self.busy
 
 
 class Dispatcher:
@@ -45,16 +60,19 @@ class Dispatcher:
         self._stopped = threading.Event()
         self._bell = store.wakeups.subscribe(topics.OUTBOX)
         self._sendable = [name for name in jobs.queues if name != outbox.TIMERS]
-        self._crews = [_Crew([outbox.TIMERS], 1)]
-        if self._sendable:
-            self._crews.append(_Crew(self._sendable, _WORKERS))
-        targets: list[Callable[[], None]] = [self._find_work]
-        targets += [partial(self._work, crew) for crew in self._crews for _ in range(crew.size)]
-        self._threads = [
-            threading.Thread(target=target, name="sayso-outbox", daemon=True) for target in targets
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._crews: list[_Crew] = []
+        self._threads: list[threading.Thread] = []
+        self._hiring = threading.Lock()
+        for queues, first, most in (
+            ([outbox.TIMERS], 1, 1),
+            (jobs.channel_queues, _WORKERS, _WORKERS),
+            (jobs.webhook_queues, 1, _MOST_WEBHOOK_WORKERS),
+        ):
+            if queues:
+                self._crews.append(crew := _Crew(queues, most))
+                for _ in range(first):
+                    self._hire(crew)
+        self._start(self._find_work)
         if store.clock is not None:
             store.clock.before_change(self._catch_up)
 
@@ -64,13 +82,25 @@ class Dispatcher:
         self._wait_for(
             lambda tx: outbox.unsent(tx, self._sendable, deadline - time.monotonic()), deadline
         )
-        self._stopped.set()
+        with self._hiring:
+            self._stopped.set()
         self._bell.ring()
         for crew in self._crews:
             for _ in range(crew.size):
                 crew.lanes.put(None)
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0.05))
+
+    def _start(self, target: Callable[[], None]) -> None:
+        thread = threading.Thread(target=target, name="sayso-outbox", daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def _hire(self, crew: _Crew) -> None:
+        with self._hiring:
+            if crew.size < crew.most and not self._stopped.is_set():
+                self._start(partial(self._work, crew))
+                crew.size += 1
 
     def _catch_up(self) -> None:
         """Otherwise a test's request could expire before its scripted person has seen it."""
@@ -94,16 +124,23 @@ class Dispatcher:
                 except StorageError as error:
                     lanes, pause = [], self._report(error)
                 for crew, lane in lanes:
-                    if lane not in crew.busy and len(crew.busy) < 2 * crew.size:
-                        crew.busy.add(lane)
-                        crew.lanes.put(lane)
+                    if crew.has_room_for(lane):
+                        self._hand_over(crew, lane)
+                        pause = 0 if crew.full_servers() else pause  # its lanes may hide others
                 self._bell.wait(pause)
+
+    def _hand_over(self, crew: _Crew, lane: str) -> None:
+        crew.busy.add(lane)
+        crew.lanes.put(lane)
+        if len(crew.busy) > crew.size:
+            with suppress(RuntimeError):  # Python is exiting, so the lane waits its turn
+                self._hire(crew)
 
     def _survey(self, tx: Tx) -> tuple[list[tuple[_Crew, str]], float]:
         due = [
             (crew, lane, taken)
             for crew in self._crews
-            for lane, taken in outbox.due_lanes(tx, crew.queues, limit=4 * crew.size)
+            for lane, taken in outbox.due_lanes(tx, crew.queues, 4 * crew.most, crew.full_servers())
         ]
         waits = [outbox.seconds_to_next(tx, self._jobs.queues), *(taken for *_, taken in due)]
         pause = min([_SAFETY_POLL_SECONDS, *(wait + 0.001 for wait in waits if wait)])

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 
 from sayso._domain import answers, topics
 from sayso._domain.answers import Answer
@@ -25,6 +26,8 @@ from sayso._service.dispatcher import Dispatcher
 from sayso._service.jobs import Jobs
 from sayso._service.operations import Operations
 from sayso._service.site import BUILT_IN, Outlet, Site
+from sayso._service.webhook_sender import WebhookSender
+from sayso._service.webhooks import Signer
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
 from sayso._store import leases, open_store, outbox
@@ -50,6 +53,7 @@ class Engine:
         clock: Clock | None,
         *,
         listen: bool,
+        signer: Signer,
     ) -> None:
         """Without `listen`, it only sends, and announces nothing: right for a short command."""
         self.agent = agent
@@ -60,22 +64,23 @@ class Engine:
         )
         outgoing = [channel for channel in channels if not isinstance(channel, Terminal)]
         self.site = Site(
-            {c._name: Outlet(c._queue, c._room) for c in outgoing}, terminal is not None
+            {c._name: Outlet(c._queue, c._room) for c in outgoing}, terminal is not None, signer
         )
         self.store = open_store(database_url, clock)
-        if listen:
-            try:  # before any update is handled, so that a removed approver is already out
+        try:
+            if listen:  # before any update is handled, so that a removed approver is already out
                 self.store.write(self._announce, directory=True)
-            except BaseException:
-                self.store.close()
-                raise
+            webhooks = WebhookSender(self.store, signer)
+        except BaseException:
+            self.store.close()
+            raise
         self.hosts = {
             c._name: ChannelHost(self.store, self.site, c, self.closing) for c in outgoing
         }
         self.operations = Operations(self.store)
         self._keeper = leases.Keeper(self.store)
         by_queue = self.hosts | {host.channel._queue: host for host in self.hosts.values()}
-        jobs = Jobs(self.store, self.site, by_queue)
+        jobs = Jobs(self.store, self.site, by_queue, webhooks)
         self._queues = list(by_queue)
         self._dispatcher = Dispatcher(self.store, self._keeper, jobs)
         self._console = Console(self.store, self.site, agent, terminal) if terminal else None
@@ -93,7 +98,12 @@ class Engine:
         self.get_ready()
         view = copy.copy(self)
         view.agent, view.key = key.name, key
+        view.site = replace(self.site, signer=replace(self.site.signer, key_id=key.id))
         return view
+
+    def webhook_secrets(self) -> list[str]:
+        """Those that sign this agent's events or, when acting for a key, that key's."""
+        return self.store.read(self.site.signer.secrets)
 
     def authenticate(self, token: str) -> ApiKey | None:
         return self.store.read(lambda tx: key_rows.with_token(tx, token))

@@ -8,6 +8,7 @@ from sayso._domain.errors import StorageError
 from sayso._service import delivery, desk, timers
 from sayso._service.desk import ChannelHost
 from sayso._service.site import Site
+from sayso._service.webhook_sender import WebhookSender
 from sayso._store import copies, outbox
 from sayso._store.database import Store, Tx
 from sayso._store.outbox import Job
@@ -21,9 +22,14 @@ _BUG_ATTEMPTS = 3
 
 
 class Jobs:
-    def __init__(self, store: Store, site: Site, hosts: Mapping[str, ChannelHost]) -> None:
+    def __init__(
+        self, store: Store, site: Site, hosts: Mapping[str, ChannelHost], webhooks: WebhookSender
+    ) -> None:
         """`hosts` has a queue as its key."""
-        self.queues = [outbox.TIMERS, *hosts]
+        self.channel_queues = list(hosts)
+        self.webhook_queues = webhooks.queues
+        self.queues = [outbox.TIMERS, *hosts, *webhooks.queues]
+        self._webhooks = webhooks
         self._store = store
         self._site = site
         self._hosts = hosts
@@ -47,6 +53,9 @@ class Jobs:
     def _attempt(self, job: Job) -> None:
         if job.queue == outbox.TIMERS:
             self._store.write(lambda tx: timers.fire(tx, self._site, job))
+            return
+        if job.kind == outbox.WEBHOOK:
+            self._webhooks.send(job)
             return
         host = self._hosts[job.queue]
         if job.kind == delivery.SHOW:
@@ -76,6 +85,9 @@ class Jobs:
         self._store.write(record)
 
     def _fail(self, job: Job, reason: str, permanent: bool) -> None:
+        if job.kind == outbox.WEBHOOK:
+            self._webhooks.fail(job, SendFailed(reason, permanent=permanent))
+            return
         delay = min(_FIRST_DELAY * 2 ** min(job.attempts, 10), _LONGEST_DELAY)
         about = f" for request {job.request_id}" if job.request_id else ""
         if permanent or job.error != reason:

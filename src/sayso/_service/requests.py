@@ -11,7 +11,7 @@ from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
 from sayso._domain.submission import Submission
 from sayso._domain.text import fold, shorten
-from sayso._service import audience, delivery
+from sayso._service import audience, delivery, webhooks
 from sayso._service.site import Site
 from sayso._store import audit, calls, outbox, people, requests, threads
 from sayso._store.database import Tx
@@ -29,6 +29,7 @@ def submit(
         if twin := _twin(tx, agent, submission):  # another process got there first
             return twin
         raise KeyConflict(f"The id {submission.id} is in use.")
+    webhooks.register(tx, site.signer, submission)
     requests.add_approvers(tx, submission.id, approvers)
     request = find(tx, submission.id)
     audit.record(
@@ -152,5 +153,6 @@ def save(tx: Tx, request: Request) -> None:
     if request.decision is not None:
         outbox.clear_timers(tx, request.id)
         calls.follow(tx, request)
+        webhooks.announce(tx, request)
         if thread is not None:
             threads.wake_waiting(tx, request.id, thread)

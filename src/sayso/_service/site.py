@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from sayso._domain import jsondata
 from sayso._domain.people import Room
+from sayso._service.webhooks import Signer
 from sayso._store import notes
 from sayso._store.database import Tx
 
@@ -21,10 +22,11 @@ class Outlet:
 
 @dataclass(frozen=True)
 class Site:
-    """This process's own channels, by name."""
+    """This process's own channels, by name, and what signs the caller's webhooks."""
 
     outlets: dict[str, Outlet] = field(default_factory=dict)
     has_terminal: bool = False
+    signer: Signer = field(default_factory=Signer)
 
     def everywhere(self, tx: Tx) -> dict[str, Outlet]:
         announced = notes.get(tx, _ANNOUNCED) or {}

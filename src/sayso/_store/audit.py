@@ -9,6 +9,7 @@ from sayso._domain.request import Request
 from sayso._domain.threads import ENDED
 from sayso._store import calls as call_rows
 from sayso._store.database import Tx, as_datetime
+from sayso._store.outbox import WEBHOOK
 from sayso._store.tables import approvers, audit, calls, copies, outbox, requests, threads, watchers
 
 
@@ -85,6 +86,7 @@ def _is_needed(before: float) -> ColumnElement[bool]:
     return (
         exists().where(threads.c.id == requests.c.thread, unfinished)
         | exists().where(watching, unfinished)
+        | exists().where(outbox.c.request_id == requests.c.id, outbox.c.kind == WEBHOOK)
         | exists().where(calls.c.id == requests.c.id, call_rows.is_needed(before))
     )
 

@@ -11,6 +11,8 @@ from sayso._store.database import Tx
 from sayso._store.tables import leases, outbox
 
 TIMERS = "timers"  # the queue, and the lane, that every process serves
+WEBHOOK = "webhook"  # a kind of job
+SIBLING = "#"  # lanes that are the same up to this lead to one server
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,19 @@ def clear_timers(tx: Tx, request_id: str) -> None:
     tx.execute(delete(outbox).where(outbox.c.request_id == request_id, outbox.c.queue == TIMERS))
 
 
-def due_lanes(tx: Tx, queues: Collection[str], limit: int) -> list[tuple[str, float]]:
-    """Lanes with work due, free ones first, each with the seconds until its lease ends."""
+def due_lanes(
+    tx: Tx, queues: Collection[str], limit: int, skip: Collection[str] = ()
+) -> list[tuple[str, float]]:
+    """Lanes with work due, free ones first, each with the seconds until its lease ends.
+
+    Those that start with one of `skip` are left out.
+    """
     taken_for = func.coalesce(func.max(leases.c.expires_at), 0) - tx.real_now
     query = (
         select(outbox.c.lane, taken_for)
         .outerjoin(leases, leases.c.name == outbox.c.lane)
         .where(outbox.c.queue.in_(queues), outbox.c.due_at <= tx.now)
+        .where(*(~outbox.c.lane.startswith(start, autoescape=True) for start in skip))
         .group_by(outbox.c.lane)
         .order_by(taken_for > 0, func.min(outbox.c.due_at))
         .limit(limit)

@@ -72,6 +72,7 @@ invites = Table(
 )
 
 # `submission` never changes. `args` is set once an edit has replaced the submitted ones.
+# `signer` is set if the request has webhooks.
 requests = Table(
     "sayso_requests",
     metadata,
@@ -88,6 +89,7 @@ requests = Table(
     Column("approved_by", Json, nullable=False),
     Column("decision", Json),
     Column("thread", Text),
+    Column("signer", Json),
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double),
     Column("decided_at", Double),

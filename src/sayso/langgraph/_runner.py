@@ -19,6 +19,7 @@ from sayso.langgraph._drive import Setup
 from sayso.langgraph._graph import AnyGraph, checked
 from sayso.langgraph._questions import Questions
 from sayso.langgraph._runs import Run, Runs
+from sayso.webhooks import Headers
 
 
 class Runner:
@@ -137,6 +138,17 @@ class Runner:
         self, thread_id: str, config: Config | None = None, *, context: Any = None
     ) -> Run:
         return await self._runs.resume(AWAITING, thread_id, config, context)
+
+    def handle_webhook(self, body: bytes | str, headers: Headers) -> Run | None:
+        """Verify a webhook, then `resume` the thread that it is about. Safe to repeat.
+
+        Returns None if that is no thread of this runner's, and raises `InvalidWebhook` on a bad
+        signature or a stale timestamp.
+        """
+        return finish(self._runs.handle_webhook(BLOCKING, body, headers))
+
+    async def ahandle_webhook(self, body: bytes | str, headers: Headers) -> Run | None:
+        return await self._runs.handle_webhook(AWAITING, body, headers)
 
     def get(self, thread_id: str) -> Run:
         """The thread as it stands, or `NotFound`. Changes nothing."""

@@ -19,6 +19,7 @@ from sayso.langgraph._drive import Drive, Setup, explain
 from sayso.langgraph._graph import Graph, output_of
 from sayso.langgraph._position import config_of
 from sayso.langgraph._progress import Progress
+from sayso.webhooks import Headers, verify
 
 log = logging.getLogger("sayso.langgraph")
 
@@ -85,6 +86,22 @@ class Runs:
     async def resume(self, mode: Mode, thread_id: str, config: Config | None, context: Any) -> Run:
         own = {**((config or {}).get("configurable") or {}), "thread_id": checked_id(thread_id)}
         return await self.start(mode, None, {**(config or {}), "configurable": own}, context)
+
+    async def handle_webhook(self, mode: Mode, body: bytes | str, headers: Headers) -> Run | None:
+        """Takes only the thread's name from the event. The answers come from the store."""
+        engine = await mode.call(self._setup.core.engine)
+        event = verify(body, headers, await mode.call(engine.webhook_secrets))
+        if event.thread_id is None or (event.agent, event.runner) != (
+            engine.agent,
+            self._setup.name,
+        ):
+            return None
+        record = await mode.call(engine.thread, self._key(engine.agent, event.thread_id))
+        if record is None:
+            return None
+        if not record.due:  # a late event must not retry a failed thread, or adopt a foreign run
+            return await self._describe(mode, record, _UNSEEN)
+        return await self.resume(mode, event.thread_id, None, None)
 
     async def retry(self, mode: Mode, thread_id: str, ask_again: bool) -> Run:
         engine = await mode.call(self._setup.core.engine)

@@ -52,6 +52,10 @@ class GateOptions(TypedDict, total=False):
     escalate_after: Seconds | OfArguments | None
     escalate_to: Recipients | OfArguments | None
     require_reachable: bool | OfArguments
+    callback_url: str | OfArguments | None
+    on_approved_url: str | OfArguments | None
+    on_rejected_url: str | OfArguments | None
+    on_expired_url: str | OfArguments | None
     key: str | OfArguments | None
     timeout: Seconds | None
     on_refusal: Literal["raise", "message"]

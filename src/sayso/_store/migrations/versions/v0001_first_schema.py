@@ -56,6 +56,7 @@ def upgrade() -> None:
         sa.Column("approved_by", sa.Text, nullable=False),
         sa.Column("decision", sa.Text),
         sa.Column("thread", sa.Text),
+        sa.Column("signer", sa.Text),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("expires_at", sa.Double),
         sa.Column("decided_at", sa.Double),

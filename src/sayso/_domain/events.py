@@ -1,0 +1,58 @@
+"""What a webhook says about a request that has ended."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sayso._domain import jsondata
+from sayso._domain.errors import InvalidWebhook
+from sayso._domain.request import Decision, Request
+from sayso._domain.threads import ThreadKey
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """`id` is the same on every attempt, and `type` is `request.` and the decision's status.
+
+    `runner` and `thread_id` are None unless a graph's thread asked.
+    """
+
+    id: str
+    type: str
+    timestamp: datetime
+    request_id: str
+    agent: str
+    question: str
+    decision: Decision[Any]
+    action: str | None = None
+    key: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    runner: str | None = None
+    thread_id: str | None = None
+
+
+def body_of(request: Request, thread: ThreadKey | None) -> bytes:
+    decision = jsondata.dump(request.decision)
+    data = {
+        "request_id": request.id,
+        "agent": request.agent,
+        "question": request.question,
+        "action": request.action,
+        "key": request.key,
+        "metadata": request.metadata,
+        "runner": thread and thread.runner,
+        "thread_id": thread and thread.thread_id,
+        "decision": decision,
+    }
+    event = {"type": f"request.{request.status}", "timestamp": decision["decided_at"], "data": data}
+    return json.dumps(event, separators=(",", ":")).encode()
+
+
+def event_in(body: bytes, event_id: str) -> Event:
+    try:
+        sent = json.loads(body)
+        envelope = {"id": event_id, "type": sent["type"], "timestamp": sent["timestamp"]}
+        return jsondata.load(Event, sent["data"] | envelope)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InvalidWebhook("The signature is good, but the body is not a Sayso event.") from None
