@@ -26,6 +26,8 @@ class Settings(BaseSettings):
 
     name: str = "agent"
     database_url: SecretStr = SecretStr("sqlite:///.sayso/sayso.db")
+    server_url: str | None = None
+    api_key: SecretStr | None = None
     public_url: str | None = None
     rate_limit: float = Field(5000, ge=0.001, allow_inf_nan=False)
     webhook_secret: SecretStr | None = None
@@ -35,6 +37,7 @@ class Settings(BaseSettings):
     telegram_approvers: str | None = None
     telegram_topic_id: str | None = None
     telegram_poll: bool | None = None
+    telegram_webhook: bool | None = None
     telegram_api_url: str | None = None
 
     @field_validator("*", mode="before")
@@ -48,7 +51,11 @@ class Settings(BaseSettings):
         return text
 
     def channels(self) -> list[Channel]:
-        return [Terminal(), *filter(None, [self.telegram()])]
+        return [Terminal(), *self.unattended_channels()]
+
+    def unattended_channels(self) -> list[Channel]:
+        """For a server, whose terminal nobody watches."""
+        return [*filter(None, [self.telegram()])]
 
     def telegram(self) -> Telegram | None:
         given = self._section("telegram_")
@@ -57,6 +64,13 @@ class Settings(BaseSettings):
                 f"{PREFIX}TELEGRAM_{next(iter(given)).upper()} is set, but {PREFIX}TELEGRAM_TOKEN "
                 "is not. Set the token too, or neither."
             )
+        if given.pop("webhook", False):
+            if self.public_url is None:
+                raise ConfigurationError(
+                    f"{PREFIX}TELEGRAM_WEBHOOK needs {PREFIX}PUBLIC_URL: the address at which "
+                    "Telegram can reach the server."
+                )
+            given["public_url"] = self.public_url
         return Telegram(**given) if given else None
 
     def _section(self, prefix: str) -> dict[str, Any]:

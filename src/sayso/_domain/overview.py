@@ -44,3 +44,29 @@ class Backlog:
     waiting: int
     given_up: int
     error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadDelivery:
+    """Something that Sayso gave up sending or handling. `to` is a person, a chat or a host."""
+
+    id: str
+    channel: str
+    request_id: str | None
+    to: str | None
+    attempts: int
+    error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistics:
+    """Times are in seconds. `decided_within` pairs a time with the decisions made within it."""
+
+    pending: int
+    oldest_pending: float
+    decided: int
+    decided_within: tuple[tuple[float, int], ...]
+    seconds_to_decide: float
+    outbox_age: float
+    retrying: int
+    given_up: int

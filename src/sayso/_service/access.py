@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from sayso._domain import wire
 from sayso._domain.answers import Answer
-from sayso._domain.errors import NotAllowed, NotFound
+from sayso._domain.errors import ConfigurationError, NotAllowed, NotFound
 from sayso._domain.keys import ApiKey
+from sayso._domain.overview import Page, Statistics
 from sayso._domain.people import OPERATOR, Invite, Profile, check_name
-from sayso._domain.request import Request
+from sayso._domain.request import Request, Status
 from sayso._domain.submission import Submission, build_submission
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
@@ -49,6 +50,24 @@ class Access:
     def search(self, status: str | None, after: str | None, limit: int) -> list[Request]:
         approver = self.key.name if self.key.role == "approver" else None
         return self.engine.search(self._agent, status, after, limit, approver)
+
+    def page(self, status: str | None, cursor: str | None, limit: int) -> Page[Request]:
+        """`search` for a caller who may have typed its arguments."""
+        wanted = None if status is None else fold(status)
+        if wanted not in (None, *get_args(Status)):
+            raise ConfigurationError(f"status must be {listed(list(get_args(Status)), 'or')}.")
+        try:  # an unknown cursor must not read as the end of the list
+            after = None if cursor is None else self.engine.get(cursor, self._agent).id
+        except NotFound:
+            raise ConfigurationError(
+                "cursor is not the `next` of a page, or its request was pruned. Start again."
+            ) from None
+        found = self.search(wanted, after, limit + 1)
+        return Page(tuple(found[:limit]), found[limit - 1].id if len(found) > limit else None)
+
+    def statistics(self) -> Statistics:
+        """Open to every role: totals name nobody, and a scraper should not hold an admin key."""
+        return self.engine.operations.statistics()
 
     def cancel(self, request_id: str, reason: str | None) -> Request:
         self.require("cancel a request", "agent", "admin")

@@ -9,13 +9,13 @@ from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import ConfigurationError, NotFound
 from sayso._domain.keys import ApiKey, NewKey
 from sayso._domain.limits import MAX_SECONDS
-from sayso._domain.overview import Backlog, Page, ThreadSummary
+from sayso._domain.overview import Backlog, Page, Statistics, ThreadSummary
 from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
 from sayso._service import calls, keys, listener
-from sayso._store import audit, leases, outbox, overview, people
+from sayso._store import audit, leases, outbox, overview, people, statistics
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
 from sayso._store.database import Store, Tx, as_datetime
@@ -30,6 +30,13 @@ class Operations:
     def database(self) -> str:
         """Which database this is, with no credentials."""
         return self._store.description
+
+    def check(self) -> None:
+        """Raises `StorageError` unless the database answers."""
+        self.has_listener()
+
+    def statistics(self) -> Statistics:
+        return self._store.read(statistics.gather)
 
     def backlog(self) -> list[Backlog]:
         def read(tx: Tx) -> list[Backlog]:

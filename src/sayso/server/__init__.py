@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 if _missing := [name for name in ("fastapi", "prometheus_client") if find_spec(name) is None]:
     raise ModuleNotFoundError(
-        "Sayso's HTTP server needs the `server` extra. In Sayso's source folder, run: "
+        "Sayso's HTTP server needs the `server` extra. In Sayso's checkout: "
         "pip install '.[server]'",
         name=_missing[0],
     )

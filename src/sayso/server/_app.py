@@ -11,8 +11,9 @@ from sayso._client.async_client import AsyncSayso
 from sayso._client.base import core_of
 from sayso._client.settings import load_settings
 from sayso._client.sync_client import Sayso
-from sayso.channels import Terminal
+from sayso.server import _internal, _monitoring, _people, _requests, _telegram
 from sayso.server._context import Context
+from sayso.server._description import describe
 from sayso.server._problems import answer_failures
 from sayso.server._rates import RateLimit
 
@@ -25,8 +26,8 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
             close. Without one, it makes its own from the settings.
     """
     settings, is_own = load_settings(), human is None
-    if human is None:  # nobody watches a server's terminal
-        human = Sayso(channels=[c for c in settings.channels() if not isinstance(c, Terminal)])
+    if human is None:
+        human = Sayso(channels=settings.unattended_channels())
     context = Context(core_of(human), RateLimit(settings.rate_limit))
 
     @asynccontextmanager
@@ -40,10 +41,19 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
             if is_own:
                 await run_in_threadpool(context.core.close)
 
-    # FastAPI's two pages of documentation load their scripts from a CDN.
     app = FastAPI(
-        title="Sayso", version=version("sayso"), lifespan=lifespan, docs_url=None, redoc_url=None
+        title="Sayso",
+        summary="Let an AI agent stop and ask a person.",
+        version=version("sayso"),
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's two pages load their scripts from a CDN
+        redoc_url=None,
+        redirect_slashes=False,  # behind a TLS proxy, the redirect could send a key to plain HTTP
+        generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
+    for routes in (_internal, _requests, _people, _monitoring, _telegram):
+        app.include_router(routes.router)
     answer_failures(app)
+    describe(app)
     return app

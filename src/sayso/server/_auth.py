@@ -1,5 +1,8 @@
 """From a call's bearer key to what that key may do."""
 
+from typing import Annotated
+
+from fastapi import Depends
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
@@ -22,6 +25,10 @@ async def access_of(request: Request) -> Access:
         return Access(engine, key)
 
     return await run_in_threadpool(admit)
+
+
+# As a route's parameter, it is resolved before the others are checked.
+Caller = Annotated[Access, Depends(access_of)]
 
 
 def authenticate(request: Request, engine: Engine) -> ApiKey:

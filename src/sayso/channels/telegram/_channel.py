@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
@@ -17,6 +18,7 @@ from sayso.channels._protocol import Channel, Desk, Host, View
 from sayso.channels.telegram import _chats as chats
 from sayso.channels.telegram import _poller as poller
 from sayso.channels.telegram import _sending as sending
+from sayso.channels.telegram import _webhook as webhook
 from sayso.channels.telegram._api import ApiError, BotApi
 from sayso.channels.telegram._reception import INVITE_PREFIX, Reception, find_view
 from sayso.channels.telegram._updates import Update
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("sayso")
 
+_API_URL = "https://api.telegram.org"
 _CHECK_SECONDS = 5.0
 _SETTLE_SECONDS = 2.0
 
@@ -40,6 +43,7 @@ class Telegram(Channel):
         topic_id: For a forum: the topic to post in.
         poll: False if the application fetches the bot's updates and calls `handle_update`.
         poll_timeout: Seconds for which Telegram may hold one poll, up to 50.
+        public_url: The address of Sayso's server. With it, Telegram posts the updates there.
         api_url: The address of a local Bot API server, or of a fake.
         transport: An httpx2 transport, for a proxy or for tests.
     """
@@ -55,7 +59,8 @@ class Telegram(Channel):
         topic_id: int | str | None = None,
         poll: bool = True,
         poll_timeout: int = 30,
-        api_url: str = "https://api.telegram.org",
+        public_url: str | None = None,
+        api_url: str = _API_URL,
         transport: "httpx2.BaseTransport | None" = None,
     ) -> None:
         secret = (token.get_secret_value() if isinstance(token, SecretStr) else str(token)).strip()
@@ -76,6 +81,16 @@ class Telegram(Channel):
                 f"{self._bot_id} is the bot's own id, but the settings need a person's. "
                 "Send /start to the bot, and it tells you yours."
             )
+        if public_url is not None and not poll:
+            raise ConfigurationError(
+                "SAYSO_TELEGRAM_POLL=false says that your application gets the updates, and "
+                "SAYSO_TELEGRAM_WEBHOOK that Sayso's server does. Keep one."
+            )
+        self._webhook = (
+            None
+            if public_url is None  # a local Bot API server can post over plain HTTP
+            else webhook.Webhook.under(public_url, secret, needs_tls=api_url == _API_URL)
+        )
         self._polls = poll
         self._poll_timeout = int(poll_timeout)
         self._username: str | None = None
@@ -184,7 +199,12 @@ class Telegram(Channel):
                 )
 
     def _webhook_is_set(self) -> bool:
-        return bool(self._api.call("getWebhookInfo", timeout=_CHECK_SECONDS).get("url"))
+        """Whether the bot has a webhook that keeps its updates from this channel."""
+        url = self._api.call("getWebhookInfo", timeout=_CHECK_SECONDS).get("url")
+        return webhook.is_foreign(url) if self._webhook else bool(url)
+
+    def _is_its_secret(self, given: str) -> bool:
+        return self._webhook is not None and self._webhook.has_secret(given)
 
     def _invite_url(self, token: str) -> str:
         try:
@@ -205,7 +225,12 @@ class Telegram(Channel):
                 raise
 
     def _listen(self, host: Host, is_mine: Callable[[], bool]) -> None:
-        poller.poll(self._api, host, is_mine, self._poll_timeout)
+        api, note = self._api, f"webhook:{self._bot_id}"
+        if self._webhook is not None:
+            webhook.keep_registered(api, host, is_mine, self._webhook, note)
+        else:
+            make_way = partial(webhook.remove_own, api, host, note)
+            poller.poll(api, host, is_mine, self._poll_timeout, make_way)
 
     def _receive(self, payload: Any, host: Host) -> Callable[[Desk], None]:
         update = Update.model_validate(payload)

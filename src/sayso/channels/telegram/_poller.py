@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from sayso.channels.telegram._updates import Update
 
 log = logging.getLogger("sayso")
 
-_WANTED = ["message", "callback_query", "my_chat_member"]
+WANTED = ["message", "callback_query", "my_chat_member"]
 _FIRST_DELAY, _LONGEST_DELAY = 0.25, 15.0  # well under the 150 s for which a tap is kept
 
 
@@ -34,18 +35,31 @@ def store(host: Host, updates: list[Update]) -> None:
         host.transact(lambda desk: desk.accept(incoming))
 
 
-def poll(api: BotApi, host: Host, is_mine: Callable[[], bool], timeout: int) -> None:
+def delay_after(error: ApiError, earlier_failures: int) -> float:
+    return error.retry_after or min(_FIRST_DELAY * 2.0 ** min(earlier_failures, 10), _LONGEST_DELAY)
+
+
+def poll(
+    api: BotApi,
+    host: Host,
+    is_mine: Callable[[], bool],
+    timeout: int,
+    remove_webhook: Callable[[], bool],
+) -> None:
     offset: int | None = None
     failures = 0
     while is_mine():
-        params = {"offset": offset, "timeout": timeout, "allowed_updates": _WANTED}
+        params = {"offset": offset, "timeout": timeout, "allowed_updates": WANTED}
         try:
             batch = api.call("getUpdates", params, timeout=timeout + TIMEOUT_SECONDS)
         except ApiError as error:
+            with suppress(ApiError):
+                if is_mine() and _blames_webhook(error) and remove_webhook():
+                    continue
             if is_mine():
                 _report(error, failures)
-                host.pause(error.retry_after or min(_FIRST_DELAY * 2**failures, _LONGEST_DELAY))
-                failures = min(failures + 1, 10)
+                host.pause(delay_after(error, failures))
+                failures += 1
             continue
         if not is_mine():
             return
@@ -59,8 +73,12 @@ def poll(api: BotApi, host: Host, is_mine: Callable[[], bool], timeout: int) -> 
             host.pause(1)
 
 
+def _blames_webhook(error: ApiError) -> bool:
+    return error.status == 409 and "webhook" in error.description.lower()
+
+
 def _report(error: ApiError, earlier_failures: int) -> None:
-    if error.status == 409 and "webhook" in error.description.lower():
+    if _blames_webhook(error):
         log.error(
             "Telegram will not let Sayso poll, because this bot has a webhook. Use another bot, "
             "or pass poll=False and hand the updates to Telegram.handle_update."

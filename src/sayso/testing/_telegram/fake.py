@@ -35,7 +35,7 @@ class FakeTelegram:
     of 20), 20 a minute in a group or 30 a second overall.
 
     Where Telegram is reported to cut silently (entities, buttons in a row, a placeholder), the
-    fake refuses with 400. It parses no Markdown and delivers to no webhook.
+    fake refuses with 400. It parses no Markdown, and posts to a webhook only when told to.
     """
 
     def __init__(self, *, rate_limits: bool = True) -> None:
@@ -91,6 +91,32 @@ class FakeTelegram:
         """Whether a long poll is waiting for updates right now."""
         with self._world.monitor.lock:
             return self._world.updates.is_polled
+
+    @property
+    def webhook_url(self) -> str:
+        """The address that ``setWebhook`` gave, or an empty text."""
+        with self._world.monitor.lock:
+            return self._world.webhook.url
+
+    def post_updates(self, port: int) -> list[int]:
+        """Post each waiting update to the webhook once, and return the statuses (0: no answer).
+
+        The webhook's own host is never called: ``port`` on loopback stands for it. An update
+        that gets no 2xx stays for the next time.
+        """
+        with self._world.monitor.lock:
+            webhook, waiting = self._world.webhook, self._world.updates.pending()
+        if not webhook.url:
+            raise RuntimeError("The bot has no webhook")
+        statuses = []
+        for update in waiting:
+            statuses.append(status := webhook.post(update, port))
+            with self._world.monitor.changing():
+                if 200 <= status < 300:
+                    self._world.updates.remove(update)
+                else:
+                    webhook.note_failure(status, self._world.clock.now())
+        return statuses
 
     def env(self, chat: FakeChat | FakeUser | None = None) -> dict[str, str]:
         """Environment variables that point Sayso at this server and, if given, at a chat."""

@@ -12,6 +12,7 @@ from .rates import RateLimits
 from .records import BOT, Chat, Content, Json, Message
 from .text import MAX_CAPTION, MAX_TEXT, Text, format_text
 from .urls import check_webhook_url, link_problem
+from .webhook import Webhook
 from .world import World, member_json
 
 MAX_UPLOAD_BYTES = 50 * 1024 * 1024
@@ -31,7 +32,6 @@ class BotMethods:
     def __init__(self, world: World, rates: RateLimits) -> None:
         self._world = world
         self._rates = rates
-        self._webhook_url = ""
         self.by_name: dict[str, Callable[[Params], Any]] = {
             "answerCallbackQuery": self._answer_callback_query,
             "deleteMessage": self._delete_message,
@@ -53,7 +53,7 @@ class BotMethods:
     # Updates
 
     def _get_updates(self, params: Params) -> list[Any]:
-        if self._webhook_url:
+        if self._world.webhook.url:
             raise ApiError(
                 409,
                 "Conflict: can't use getUpdates method while webhook is active; "
@@ -81,7 +81,7 @@ class BotMethods:
         return self._replace_webhook("", params)
 
     def _replace_webhook(self, url: str, params: Params) -> bool:
-        self._webhook_url = url
+        self._world.webhook = Webhook(url, params.string("secret_token"))
         if params.flag("drop_pending_updates"):
             self._world.updates.clear()
         return True
@@ -89,9 +89,10 @@ class BotMethods:
     def _get_webhook_info(self, params: Params) -> Json:
         updates = self._world.updates
         info: Json = {
-            "url": self._webhook_url,
+            "url": self._world.webhook.url,
             "has_custom_certificate": False,
             "pending_update_count": len(updates.pending()),
+            **self._world.webhook.last_error,
         }
         if updates.allowed_kinds:
             info["allowed_updates"] = updates.allowed_kinds

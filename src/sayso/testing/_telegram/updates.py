@@ -67,6 +67,9 @@ class UpdateQueue:
             _Entry(update_id, body, self._clock.now() + retention, must_deliver=not numbered_here)
         )
 
+    def remove(self, update: Any) -> None:
+        self._entries = [entry for entry in self._entries if entry.body is not update]
+
     def clear(self) -> None:
         self._entries.clear()
 

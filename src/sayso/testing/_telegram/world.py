@@ -6,6 +6,7 @@ from .params import Upload
 from .records import BOT, Account, CallbackQuery, Chat, ChatType, Content, Json, Message
 from .timing import Clock, Monitor
 from .updates import UpdateQueue
+from .webhook import Webhook
 
 
 class World:
@@ -13,6 +14,7 @@ class World:
         self.clock = Clock()
         self.monitor = Monitor()
         self.updates = UpdateQueue(self.clock, self.monitor)
+        self.webhook = Webhook()
         self.accounts: dict[int, Account] = {BOT.id: BOT}
         self.chats: dict[int, Chat] = {}
         self.queries: dict[str, CallbackQuery] = {}

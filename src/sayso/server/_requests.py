@@ -1,0 +1,107 @@
+"""The routes that ask, read, answer and withdraw."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request as Call
+from starlette.responses import Response
+
+from sayso._domain import jsondata, topics
+from sayso._domain.answers import Answer
+from sayso._domain.errors import InvalidAnswer
+from sayso._domain.request import Request
+from sayso._domain.text import fold
+from sayso._service.access import submission_from
+from sayso.server._auth import Caller
+from sayso.server._bodies import json_response, read_object
+from sayso.server._description import QUESTION, RequestPage, field, fields, operation
+from sayso.server._polling import MAX_WAIT_SECONDS, long_poll
+
+router = APIRouter(prefix="/v1/requests", tags=["requests"])
+
+_ANSWER = fields(
+    {
+        "answer": {"enum": ["approve", "reject", "respond"]},
+        "by": field("string", "Whose answer it is. An approver's key can leave it out."),
+        "revision": field("integer", "The revision that the person saw.", default=1),
+        "args": field("object", "With `approve`: the arguments that change."),
+        "value": {"description": "With `respond`: the option, the value or the reply."},
+        "comment": field("string", "A remark for the agent."),
+    },
+    "answer",
+)
+_WITHDRAWAL = fields({"reason": field("string", "Shown to the approvers.")})
+
+
+@router.post("", openapi_extra=operation(Request, QUESTION, (200, 201)))
+async def submit(call: Call, access: Caller) -> Response:
+    """Ask. Gives 201, or 200 if `key` names a request that is already there."""
+    body = await read_object(call)
+
+    def work() -> Response:
+        submission = submission_from(body)
+        request = access.submit(submission)
+        return json_response(_shown(request), 201 if request.id == submission.id else 200)
+
+    return await run_in_threadpool(work)
+
+
+@router.get("", openapi_extra=operation(RequestPage))
+def list_requests(
+    access: Caller,
+    status: Annotated[str, Query(description="`pending`, or a decision's status.")] = "",
+    cursor: Annotated[str, Query(description="`next` from the page before.")] = "",
+    limit: Annotated[int, Query(ge=1, le=500)] = 100,
+) -> Response:
+    """The requests that this key can see, oldest first."""
+    page = access.page(status.strip() or None, cursor.strip() or None, limit)
+    return json_response({"items": [_shown(one) for one in page.items], "next": page.next})
+
+
+@router.get("/{id}", openapi_extra=operation(Request))
+async def get_request(
+    call: Call,
+    access: Caller,
+    id: str,
+    wait: Annotated[
+        float,
+        Query(ge=0, description=f"Seconds to wait for a decision, cut to {MAX_WAIT_SECONDS}."),
+    ] = 0,
+) -> Response:
+    """Read a request. With `wait`, the reply comes as soon as it is decided."""
+    request = await long_poll(
+        call,
+        access,
+        [topics.request(fold(id))],
+        partial(access.get, id),
+        lambda request: request.decision is not None,
+        wait,
+    )
+    return json_response(_shown(request))
+
+
+@router.post("/{id}/decision", openapi_extra=operation(Request, _ANSWER))
+async def decide(call: Call, access: Caller, id: str) -> Response:
+    """Answer. The request stays pending if it needs more approvals."""
+    body = await read_object(call, _ANSWER["properties"])
+    by = body.pop("by", None)
+    if "answer" not in body:
+        raise InvalidAnswer("Give `answer`: 'approve', 'reject' or 'respond'.")
+    return json_response(_shown(await run_in_threadpool(access.decide, id, by, Answer(**body))))
+
+
+@router.post("/{id}/cancel", openapi_extra=operation(Request, _WITHDRAWAL))
+async def cancel(call: Call, access: Caller, id: str) -> Response:
+    """Withdraw a request. Doing so twice is no error."""
+    body = await read_object(call, _WITHDRAWAL["properties"])
+    return json_response(_shown(await run_in_threadpool(access.cancel, id, body.get("reason"))))
+
+
+def _shown(request: Request) -> dict[str, Any]:
+    """With the properties that the Python objects have."""
+    data: dict[str, Any] = jsondata.dump(request)
+    if request.decision is not None:
+        data["decision"]["approved"] = request.decision.approved
+    return {"id": request.id, "status": request.status} | data | {"reachable": request.reachable}
