@@ -66,7 +66,7 @@ def test_connect_prints_the_link_and_its_code(sayso, environment, tg):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_serve_delivers_and_listens_for_others(spawn, sayso, environment, human, tg, number):
     environment(tg.env())
-    server = spawn("serve")
+    server = spawn("serve", "--port", "0")
     assert "Telegram" in read_until(server.stdout, "Ctrl-C stops it")
     kim = tg.user("Kim", started=False)
     kim.open_link(sayso("connect", "kim", "--json").json["telegram_url"])
@@ -81,4 +81,4 @@ def test_serve_delivers_and_listens_for_others(spawn, sayso, environment, human,
 @one_database
 def test_serve_stops_at_once_on_a_wrong_chat(refused, environment, tg):
     environment(tg.env() | {"SAYSO_TELEGRAM_CHAT_ID": "999"})
-    assert "cannot write to chat 999" in refused("serve")
+    assert "cannot write to chat 999" in refused("serve", "--port", "0")

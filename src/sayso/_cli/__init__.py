@@ -11,8 +11,10 @@ from sayso._cli import (
     ask,
     audit,
     calls,
+    deliveries,
     demo,
     doctor,
+    keys,
     output,
     people,
     requests,
@@ -41,6 +43,8 @@ app.command("cancel")(requests.cancel)
 app.command("connect")(people.connect)
 app.command("doctor")(doctor.doctor)
 app.add_typer(people.app, name="people")
+app.add_typer(keys.app, name="keys")
+app.add_typer(deliveries.app, name="deliveries")
 app.add_typer(threads.app, name="threads")
 app.add_typer(calls.app, name="calls")
 app.add_typer(audit.app, name="audit")

@@ -9,12 +9,12 @@ from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import ConfigurationError, NotFound
 from sayso._domain.keys import ApiKey, NewKey
 from sayso._domain.limits import MAX_SECONDS
-from sayso._domain.overview import Backlog, Page, Statistics, ThreadSummary
+from sayso._domain.overview import Backlog, DeadDelivery, Page, Statistics, ThreadSummary
 from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
-from sayso._service import calls, keys, listener
+from sayso._service import calls, dead_letters, keys, listener
 from sayso._store import audit, leases, outbox, overview, people, statistics
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
@@ -47,6 +47,13 @@ class Operations:
             return found
 
         return self._store.read(read)
+
+    def dead_deliveries(self, after: str | None = None) -> Page[DeadDelivery]:
+        return self._store.read(lambda tx: dead_letters.page(tx, after, PAGE))
+
+    def retry_deliveries(self, ids: Sequence[str] | None = None) -> list[DeadDelivery]:
+        """`ids` name deliveries or their requests. None is all of them."""
+        return self._store.write(lambda tx: dead_letters.retry(tx, ids))
 
     def has_listener(self) -> bool:
         """Whether some process is receiving answers from a channel."""

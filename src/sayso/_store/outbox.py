@@ -125,3 +125,16 @@ def backlog(tx: Tx) -> list[tuple[str, int, str | None]]:
 def forget_failures(tx: Tx, request_id: str, payload: Any) -> None:
     same = (outbox.c.request_id == request_id) & (outbox.c.payload == payload)
     tx.execute(delete(outbox).where(same, outbox.c.due_at.is_(None)))
+
+
+def dead(tx: Tx, after: int = 0, limit: int | None = None) -> list[Job]:
+    """The jobs that were given up on, oldest first."""
+    query = select(outbox).where(outbox.c.due_at.is_(None), outbox.c.id > after)
+    return [Job(*row) for row in tx.execute(query.order_by(outbox.c.id).limit(limit))]
+
+
+def revive(tx: Tx, job: Job) -> bool:
+    """False means that another process already did it."""
+    tx.wake(topics.OUTBOX)
+    still_dead = update(outbox).where(outbox.c.id == job.id, outbox.c.due_at.is_(None))
+    return tx.execute(still_dead.values(due_at=tx.now, attempts=0, error=None)).rowcount > 0

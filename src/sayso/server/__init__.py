@@ -2,7 +2,9 @@
 
 from importlib.util import find_spec
 
-if _missing := [name for name in ("fastapi", "prometheus_client") if find_spec(name) is None]:
+_NEEDED = ("fastapi", "prometheus_client", "uvicorn")
+
+if _missing := [name for name in _NEEDED if find_spec(name) is None]:
     raise ModuleNotFoundError(
         "Sayso's HTTP server needs the `server` extra. In Sayso's checkout: "
         "pip install '.[server]'",

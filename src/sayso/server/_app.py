@@ -12,6 +12,7 @@ from sayso._client.base import core_of
 from sayso._client.settings import load_settings
 from sayso._client.sync_client import Sayso
 from sayso.server import _internal, _monitoring, _people, _requests, _telegram
+from sayso.server._call_log import CallLog
 from sayso.server._context import Context
 from sayso.server._description import describe
 from sayso.server._problems import answer_failures
@@ -54,6 +55,7 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
     app.state.context = context
     for routes in (_internal, _requests, _people, _monitoring, _telegram):
         app.include_router(routes.router)
+    app.add_middleware(CallLog)
     answer_failures(app)
     describe(app)
     return app

@@ -21,6 +21,7 @@ async def access_of(request: Request) -> Access:
     def admit() -> Access:
         engine = context.engine()
         key = authenticate(request, engine)
+        request.state.sayso_key = key.id  # for the log
         context.rate_limit.spend(key.id)
         return Access(engine, key)
 

@@ -2,11 +2,17 @@
 
 import errno
 import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI
 
+from sayso._client.sync_client import Sayso
 from sayso._domain.errors import ConfigurationError
+from sayso._service.engine import Engine
+from sayso.server._app import create_app
 
 _BACKLOG = 4096
 _GRACE_SECONDS = 5
@@ -14,7 +20,7 @@ _KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection, so that
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: FastAPI) -> None:
+    def __init__(self, app: FastAPI, on_start: Callable[[], None] = lambda: None) -> None:
         config = uvicorn.Config(
             app,
             ws="none",
@@ -27,10 +33,35 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._stopping = app.state.context.stopping
+        self._on_start = on_start
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stopping.set()  # the application itself is told only after every call has ended
         await super().shutdown(sockets)
+
+
+def run(human: Sayso, host: str, port: int, on_start: Callable[[Engine, str], None]) -> None:
+    """Blocks until SIGINT or SIGTERM, and then passes that signal on."""
+    _allow_many_connections()
+    app = create_app(human)
+    with listen(host.strip().strip("[]"), port) as listener:
+        engine = app.state.context.start()
+        engine.get_ready()  # here, since uvicorn would bury the reason in a traceback
+        Server(app, lambda: on_start(engine, url_of(listener))).run([listener])
+
+
+def _allow_many_connections() -> None:
+    """Each waiting agent holds one, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def listen(host: str, port: int) -> socket.socket:

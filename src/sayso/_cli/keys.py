@@ -1,0 +1,81 @@
+"""`keys`: who may call the HTTP API."""
+
+from typing import Annotated
+
+import typer
+
+from sayso._cli import options, output
+from sayso._cli.backend import one_shot
+from sayso._cli.options import Json
+from sayso._domain import jsondata
+from sayso._domain.keys import ApiKey
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def keys(context: typer.Context, json: Json = False) -> None:
+    """List, create and revoke the keys that open the HTTP API."""
+    if options.runs_by_itself(context):
+        list_keys(json)
+
+
+@app.command("list")
+def list_keys(json: Json = False) -> None:
+    """List every key, by its id. The keys themselves are not stored."""
+    with one_shot() as engine:
+        found = engine.operations.keys()
+    if json:
+        output.as_json(found)
+    elif found:
+        output.table(("id", "name", "role", "created", "revoked"), map(_row, found))
+    else:
+        output.say("No keys yet. Make one with `sayso keys create NAME --role agent`.")
+
+
+@app.command()
+def create(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="The agent that it asks as, or the person that it answers as."
+        ),
+    ],
+    role: Annotated[
+        str, typer.Option("--role", metavar="ROLE", help="agent, approver or admin.")
+    ] = "agent",
+    json: Json = False,
+) -> None:
+    """Make a key, and print it this once. It is alone on standard output."""
+    with one_shot() as engine:
+        new = engine.operations.create_key(name, role)
+    key = new.key
+    secret = None if key.role == "approver" else new.webhook_secret  # an approver never asks
+    if json:
+        output.as_json(jsondata.dump(key) | {"key": new.token, "webhook_secret": secret})
+        return
+    output.tell(f"Made {key.id}, an {key.role} key for {key.name}. It cannot be shown again.")
+    if secret is not None:
+        output.tell(f"Its webhook secret: {secret}")
+    output.say(new.token)
+
+
+@app.command()
+def revoke(
+    key: Annotated[
+        str, typer.Argument(metavar="ID", help="Its id, or its name if only it has it.")
+    ],
+    json: Json = False,
+) -> None:
+    """Stop a key from working, at once and on every server."""
+    with one_shot() as engine:
+        revoked = engine.operations.revoke_key(key)
+    if json:
+        output.as_json(revoked)
+    else:
+        output.say(f"Revoked {revoked.id}, an {revoked.role} key for {revoked.name}.")
+
+
+def _row(key: ApiKey) -> tuple[str, ...]:
+    revoked = output.moment(key.revoked_at) if key.revoked_at else ""
+    return key.id, key.name, key.role, output.moment(key.created_at), revoked

@@ -1,0 +1,59 @@
+"""Outbox jobs that were given up on: listing them, and giving them another go."""
+
+from collections.abc import Sequence
+
+from sayso._domain.errors import NotFound
+from sayso._domain.overview import DeadDelivery, Page
+from sayso._domain.people import check_name
+from sayso._domain.text import fold, shorten
+from sayso._service import delivery
+from sayso._store import audit, copies, outbox, requests
+from sayso._store.database import Tx
+from sayso._store.outbox import Job
+
+
+def page(tx: Tx, after: str | None, limit: int) -> Page[DeadDelivery]:
+    found = tuple(_describe(tx, job) for job in outbox.dead(tx, int(after or 0), limit))
+    return Page(found, found[-1].id if len(found) == limit else None)
+
+
+def retry(tx: Tx, ids: Sequence[str] | None) -> list[DeadDelivery]:
+    """`ids` name deliveries or their requests. None is all of them."""
+    jobs = outbox.dead(tx)
+    if ids is not None:
+        wanted = {fold(check_name(one, "An id")) for one in ids}
+        jobs = [job for job in jobs if wanted & {str(job.id), job.request_id}]
+        if unknown := wanted.difference(*({str(job.id), job.request_id} for job in jobs)):
+            raise NotFound(
+                f"There is no dead delivery {shorten(min(unknown), 60)!r}, so nothing was "
+                "retried. `sayso deliveries` lists them."
+            )
+    return [_revive(tx, job) for job in jobs]
+
+
+def _revive(tx: Tx, job: Job) -> DeadDelivery:
+    dead = _describe(tx, job)
+    # Locked, so that a decision cannot skip this copy as failed while it is being revived.
+    request = requests.get(tx, job.request_id, lock=True) if job.request_id else None
+    copy = copies.get(tx, job.payload) if job.kind == delivery.SHOW else None
+    if outbox.revive(tx, job):
+        if copy is not None and copy.status == "failed":
+            copies.change(tx, copy.id, status="pending")
+        audit.record(tx, "delivery_retried", request, channel=dead.channel, to=dead.to)
+    return dead
+
+
+def _describe(tx: Tx, job: Job) -> DeadDelivery:
+    channel, to = job.queue.partition(":")[0], None
+    if job.kind == outbox.WEBHOOK:
+        channel, to = job.kind, job.payload["host"]
+    elif job.kind == delivery.SHOW and (copy := copies.get(tx, job.payload)):
+        to = copy.person_id or copy.address
+    return DeadDelivery(
+        id=str(job.id),
+        channel=channel,
+        request_id=job.request_id,
+        to=to,
+        attempts=job.attempts,
+        error=job.error,
+    )
