@@ -14,7 +14,7 @@ from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
-from sayso._service import calls, dead_letters, keys, listener
+from sayso._service import calls, dead_letters, key_secrets, keys, listener
 from sayso._store import audit, leases, outbox, overview, people, statistics
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
@@ -70,6 +70,10 @@ class Operations:
 
     def revoke_key(self, id_or_name: str) -> ApiKey:
         return self._store.write(lambda tx: keys.revoke(tx, id_or_name))
+
+    def rotate_webhook_secret(self, id_or_name: str, overlap: float = key_secrets.OVERLAP) -> str:
+        """Returns the key's new secret. Its older ones also sign for `overlap` seconds more."""
+        return self._store.write(lambda tx: key_secrets.rotate(tx, id_or_name, overlap))
 
     def threads(self, statuses: Sequence[str], after: str | None = None) -> Page[ThreadSummary]:
         """With no `statuses`, all of them."""

@@ -48,7 +48,7 @@ class WebhookSender:
         except SendFailed as failure:
             self.fail(job, failure)
         else:
-            self._store.write(lambda tx: outbox.finish(tx, job) and _audit(tx, "webhook_sent", job))
+            self._store.write(lambda tx: _finish(tx, job))
 
     def fail(self, job: Job, failure: SendFailed) -> None:
         reason, rest = str(failure), min(failure.retry_after, _SCHEDULE[-1])
@@ -94,6 +94,11 @@ def _post(job: Job, letter: _Letter) -> None:
             permanent=reply.status == 410,
             retry_after=reply.retry_after or (_SCHEDULE[0] if reply.status in _OVERLOADED else 0),
         )
+
+
+def _finish(tx: Tx, job: Job) -> None:
+    if outbox.finish(tx, job):
+        _audit(tx, "webhook_sent", job)
 
 
 def _audit(tx: Tx, event: str, job: Job, error: str | None = None) -> None:
