@@ -16,7 +16,7 @@ from tests.support.docs import ROOT, blocks
 from tests.support.waiting import in_background, pending
 
 PAGE = "docs/cli.md"
-PEOPLE, ANSWERING, ASKING, THREADS, AUDIT = blocks(PAGE, "sh")
+PEOPLE, ANSWERING, ASKING, THREADS, CALLS, AUDIT = blocks(PAGE, "sh")
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -75,6 +75,23 @@ def test_threads(shell, human):
     engine.store.write(lambda tx: threads.put(tx, ThreadRecord(key=key, status="failed")))
     assert "will ask again" in shell(THREADS, THREAD="t1")
     assert engine.thread(key).status == "cancelled"
+
+
+def test_calls(shell, human):
+    @human.needs_approval(auto_approve=True, key=lambda args: args["order"])
+    def refund(order):
+        if is_down:
+            raise ConnectionError("the bank is down")
+        return "Refunded"
+
+    is_down = True
+    for order in ("paid", "unpaid"):
+        with pytest.raises(ConnectionError):
+            refund(order)
+    paid, unpaid = human.list()
+    assert "the bank is down" in shell(CALLS, PAID=paid.id, UNPAID=unpaid.id)
+    is_down = False
+    assert (refund("paid"), refund("unpaid")) == ("Refunded by hand", "Refunded")
 
 
 def test_the_page_names_every_command_and_only_real_flags(database_url):

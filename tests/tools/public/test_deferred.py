@@ -155,7 +155,7 @@ class Login(BaseModel):
 def test_what_cannot_be_stored_is_refused_at_the_call(human):
     @human.needs_approval(defer=True, hide=["token"])
     def send(what, token="from the settings"):
-        return token
+        return token.split()[-1]
 
     class Mailer:
         @human.needs_approval(defer=True)
@@ -173,7 +173,7 @@ def test_what_cannot_be_stored_is_refused_at_the_call(human):
             call()
     assert human.list() == []
     approve(human, pending := send(1))
-    assert human.result(pending, 30) == "from the settings"
+    assert human.result(pending, 30) == "settings"
 
 
 def test_a_bound_method(human):

@@ -44,7 +44,7 @@ def with_context(context_type, token_of, is_async):
 
 
 def langchain(refund, is_async):
-    made = tool(refund, parse_docstring=True)
+    made = tool(refund, parse_docstring=True, error_on_invalid_docstring=False)
     call = {"type": "tool_call", "id": "c1", "name": "refund", "args": dict(ARGS)}
     config = {"configurable": {"token": Shop().token}}
 

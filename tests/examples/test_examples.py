@@ -1,0 +1,70 @@
+"""Each example runs as a program, with the default settings."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from sayso import Sayso
+from tests.support.docs import ROOT
+from tests.support.waiting import pending
+
+
+@pytest.fixture
+def human():
+    with Sayso(channels=[]) as client:
+        yield client
+
+
+@pytest.fixture
+def example(python):
+    def start(name):
+        path = str(ROOT / "examples" / name)
+        return python(f"import runpy; runpy.run_path({path!r}, run_name='__main__')")
+
+    return start
+
+
+def printed(process):
+    out, err = process.communicate(timeout=90)
+    assert process.returncode == 0, err
+    return out.splitlines()
+
+
+def edit(human, **args):
+    human.decide(pending(human)[0].id, "approve", by="operator", args=args)
+
+
+def test_send_email(example, human):
+    process = example("send_email.py")
+    edit(human, subject="Your invoice")
+    assert printed(process) == ["Sent 'Your invoice' to ben@example.com"]
+
+
+def test_refund(example, human):
+    process = example("refund.py")
+    edit(human, amount=40)
+    assert printed(process) == ["Calling the bank", "Refunded 40.00 euros on A-17"]
+    assert printed(example("refund.py")) == ["Refunded 40.00 euros on A-17"]
+
+
+def test_grant_access(example, human):
+    process = example("grant_access.py")
+    edit(human, role="write", hours=2)
+    assert printed(process) == ["cy has read access for 4 hours", "cy has write access for 2 hours"]
+    assert [request.decision.by for request in human.list()] == [("auto_approve",), ("operator",)]
+
+
+def test_deploy(example, human):
+    process = example("deploy.py")
+    for command in [process.stdout.readline() for _ in range(2)]:
+        assert human.list("pending")
+        subprocess.run([sys.executable, "-m", *shlex.split(command)], check=True)
+    assert printed(process) == ["Deployed 2.4"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("examples/*.py")))
+def test_each_has_a_test_and_a_place_in_the_manual(name):
+    assert f"test_{name.removesuffix('.py')}" in globals()
+    assert any(f"(../examples/{name})" in page.read_text() for page in ROOT.glob("docs/*.md"))
