@@ -13,6 +13,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from sayso._client.base import core_of
 from sayso._domain.audit import EventFilter
+from sayso._service.access import Access
 from sayso._store import outbox, tables
 from tests.support.waiting import eventually
 
@@ -112,3 +113,8 @@ def trail(human, *events):
 def approved(human, url, **options):
     request = human.submit("Ship it?", callback_url=url, **options)
     return human.decide(request.id, "approve", by="operator")
+
+
+def key_holder(human, name):
+    new = engine_of(human).operations.create_key(name, "agent")
+    return Access(engine_of(human), new.key), new.webhook_secret

@@ -2,13 +2,18 @@ import pytest
 from pydantic import SecretStr
 
 from sayso import ConfigurationError, InvalidQuestion
-from sayso._service.access import Access, submission_from
-from tests.webhooks.support import OTHER, SECRET, approved, drained, engine_of, failed, jobs, trail
-
-
-def key_holder(human, name):
-    new = engine_of(human).operations.create_key(name, "agent")
-    return Access(engine_of(human), new.key), new.webhook_secret
+from sayso._service.access import submission_from
+from tests.webhooks.support import (
+    OTHER,
+    SECRET,
+    approved,
+    drained,
+    engine_of,
+    failed,
+    jobs,
+    key_holder,
+    trail,
+)
 
 
 def sent_for(access, human, receiver):
@@ -92,7 +97,7 @@ def test_rotating_a_keys_secret(make_human, receiver, clock):
         return [call.is_signed_with(secret) for secret in secrets]
 
     second = rotate("billing", 3600)
-    third = rotate("billing")
+    third = rotate("billing", 86400)
     assert signers(first, second, third) == [True, True, True]
     clock.advance(3601)
     assert signers(first, second, third) == [False, True, True]
@@ -112,4 +117,4 @@ def test_a_revoked_key_gets_no_more_events(human, receiver):
     job = failed(human)
     assert (job.due_in, "revoked" in job.error, receiver.calls) == (None, True, [])
     with pytest.raises(ConfigurationError, match="revoked"):
-        operations.rotate_webhook_secret(access.key.id)
+        operations.rotate_webhook_secret(access.key.id, 0)

@@ -1,14 +1,16 @@
 """`keys`: who may call the HTTP API."""
 
+import re
 from typing import Annotated
 
 import typer
 
-from sayso._cli import options, output
+from sayso._cli import options, output, times
 from sayso._cli.backend import one_shot
 from sayso._cli.options import Json
 from sayso._domain import jsondata
 from sayso._domain.keys import ApiKey
+from sayso._domain.text import duration
 
 app = typer.Typer()
 
@@ -74,6 +76,31 @@ def revoke(
         output.as_json(revoked)
     else:
         output.say(f"Revoked {revoked.id}, an {revoked.role} key for {revoked.name}.")
+
+
+@app.command("rotate-secret")
+def rotate_secret(
+    key: Annotated[
+        str, typer.Argument(metavar="ID", help="Its id, or its name if only it has it.")
+    ],
+    overlap: Annotated[
+        str,
+        typer.Option(
+            metavar="TIME", help="How long the old secret also signs. 0 if it has leaked."
+        ),
+    ] = "24h",
+    json: Json = False,
+) -> None:
+    """Give a key a new webhook secret. It is alone on standard output."""
+    is_none = re.fullmatch(r"\s*0+\s*[a-zA-Z]*\s*", overlap)
+    seconds = 0 if is_none else times.seconds(overlap, "--overlap")
+    with one_shot() as engine:
+        secret = engine.operations.rotate_webhook_secret(key, seconds)
+    if json:
+        output.as_json({"webhook_secret": secret, "overlap": seconds})
+        return
+    output.tell(f"The old secret stops signing {f'in {duration(seconds)}' if seconds else 'now'}.")
+    output.say(secret)
 
 
 def _row(key: ApiKey) -> tuple[str, ...]:

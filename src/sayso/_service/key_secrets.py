@@ -6,8 +6,6 @@ from sayso._service import keys
 from sayso._store import audit, webhooks
 from sayso._store.database import Tx
 
-OVERLAP = 86400.0
-
 
 def rotate(tx: Tx, id_or_name: str, overlap: float) -> str:
     if not 0 <= overlap <= MAX_SECONDS:

@@ -71,7 +71,7 @@ class Operations:
     def revoke_key(self, id_or_name: str) -> ApiKey:
         return self._store.write(lambda tx: keys.revoke(tx, id_or_name))
 
-    def rotate_webhook_secret(self, id_or_name: str, overlap: float = key_secrets.OVERLAP) -> str:
+    def rotate_webhook_secret(self, id_or_name: str, overlap: float) -> str:
         """Returns the key's new secret. Its older ones also sign for `overlap` seconds more."""
         return self._store.write(lambda tx: key_secrets.rotate(tx, id_or_name, overlap))
 
