@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -39,13 +39,13 @@ def serve(
         suppress(KeyboardInterrupt),
         sigterm_as_interrupt(),
         service_log(as_json=as_json, verbose=verbose),
-        Sayso(channels=load_settings().unattended_channels()) as human,
+        Sayso(channels=load_settings().server_channels()) as human,
     ):
         try:
             from sayso.server import _running
         except ModuleNotFoundError as missing:
             log.warning("There is no HTTP API. %s", missing)
-            _greet(core_of(human).ready_engine(), None, as_json)
+            _greet(cast("Engine", core_of(human).ready_engine()), None, as_json)
             human.serve()
         else:
             _running.run(human, host, port, lambda engine, url: _greet(engine, url, as_json))
@@ -59,7 +59,8 @@ def _greet(engine: "Engine", url: str | None, as_json: bool) -> None:
         return
     steps = []
     if url is not None:
-        if all(key.revoked_at for key in engine.operations.keys()):
+        known = engine.operations.keys()
+        if all(key.revoked_at for key in known):
             steps.append("Make a key for an agent:  sayso keys create my-agent --role agent")
         steps.append(f"Start the agent with:     SAYSO_SERVER_URL={url} SAYSO_API_KEY=<its key>")
     if engine.hosts:

@@ -29,7 +29,7 @@ class Settings(BaseSettings):
     server_url: str | None = None
     api_key: SecretStr | None = None
     public_url: str | None = None
-    rate_limit: float = Field(5000, ge=0.001, allow_inf_nan=False)
+    rate_limit: float = Field(default=5000, ge=0.001, allow_inf_nan=False)
     webhook_secret: SecretStr | None = None
     allowed_private_hosts: str | None = None
     telegram_token: SecretStr | None = None
@@ -51,11 +51,16 @@ class Settings(BaseSettings):
         return text
 
     def channels(self) -> list[Channel]:
-        return [Terminal(), *self.unattended_channels()]
+        return [Terminal(), *filter(None, [self.telegram()])]
 
-    def unattended_channels(self) -> list[Channel]:
-        """For a server, whose terminal nobody watches."""
-        return [*filter(None, [self.telegram()])]
+    def server_channels(self) -> list[Channel]:
+        """Nobody watches a server's terminal."""
+        if self.server_url or self.api_key:
+            raise ConfigurationError(
+                f"{PREFIX}SERVER_URL and {PREFIX}API_KEY are for agents. A server uses a database, "
+                "so start it without them."
+            )
+        return [channel for channel in self.channels() if not isinstance(channel, Terminal)]
 
     def telegram(self) -> Telegram | None:
         given = self._section("telegram_")

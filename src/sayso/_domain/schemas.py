@@ -1,13 +1,15 @@
 """Checking JSON against a JSON Schema, with reasons that a person can act on."""
 
+import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
 
-from sayso._domain import paths
-from sayso._domain.errors import InvalidQuestion
+from sayso._domain import jsondata, paths
+from sayso._domain.errors import InvalidAnswer, InvalidQuestion
 from sayso._domain.limits import MAX_DEPTH
 from sayso._domain.people import is_email
 from sayso._domain.text import shorten
@@ -28,6 +30,9 @@ _FORMATS: dict[str, tuple[Callable[[str], object], str]] = {
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _HOLDS_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _HOLDS_DATA = ("const", "enum", "default", "examples")
+_CHECKED = re.compile(r"#(/(\$defs|definitions|properties)/[^/%]*)*")
+_MAX_BRANCHES, _MAX_CHAIN = 2000, 2 * MAX_DEPTH
+_SCHEMA_SECONDS, _ANSWER_SECONDS, _SECONDS_A_BYTE = 5.0, 0.5, 15e-6
 
 
 class Problem(NamedTuple):
@@ -50,41 +55,114 @@ def subschemas(schema: Any) -> Iterator[Schema]:
 
 
 def check_schema(schema: Schema) -> None:
-    """Refuse a schema that is malformed, or that refers to anything outside itself."""
-    from jsonschema import Draft202012Validator, SchemaError
+    """Refuse a schema that is malformed, refers to anything outside itself, or has no end."""
+    _check_form(schema)
+    parts = list(subschemas(schema))
+    if any("$dynamicRef" in part or ("$id" in part and part is not schema) for part in parts):
+        raise InvalidQuestion("A schema cannot use $dynamicRef or a nested $id.")
+    # The library's search for unevaluated properties runs patterns with no time limit.
+    if {"patternProperties", "unevaluatedProperties"} <= {name for part in parts for name in part}:
+        raise InvalidQuestion(
+            "A schema cannot use both patternProperties and unevaluatedProperties. "
+            "Use additionalProperties."
+        )
+    known = set(map(id, parts))
+    targets = {part["$ref"]: _target(part["$ref"], schema) for part in parts if _has_ref(part)}
+    for reference, target in targets.items():
+        if isinstance(target, dict) and id(target) not in known:
+            raise _stray(reference)
+    # Under a keyword that JSON Schema does not know, nothing has been checked yet.
+    if elsewhere := [one for name, one in targets.items() if not _CHECKED.fullmatch(name)]:
+        _check_form({"allOf": elsewhere})
+    sizes: dict[int, tuple[int, int]] = {}
+    for part in parts:
+        _measure(part, schema, sizes, ())
+
+
+def _check_form(schema: Schema) -> None:
+    from jsonschema import Draft202012Validator
+
+    from sayso._domain import bounded
 
     try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        raise InvalidQuestion(f"The schema is not valid JSON Schema: {error.message}") from None
-    for part in subschemas(schema):
-        if "$dynamicRef" in part or ("$id" in part and part is not schema):
-            raise InvalidQuestion("A schema cannot use $dynamicRef or a nested $id.")
-        _check_references(part, schema, ())
-
-
-def _check_references(part: Any, root: Schema, seen: tuple[str, ...]) -> None:
-    """Follow what applies to one and the same value; a loop there would never end."""
-    if not isinstance(part, dict):
-        return
-    if (reference := part.get("$ref")) is not None:
-        if reference in seen or len(seen) > MAX_DEPTH:
-            raise InvalidQuestion(f"The schema's $ref {reference!r} leads back to itself.")
-        _check_references(_target(reference, root), root, (*seen, reference))
-    branches = [*part.get("allOf", ()), *part.get("anyOf", ()), *part.get("oneOf", ())]
-    for branch in (*branches, *(part.get(keyword) for keyword in ("not", "if", "then", "else"))):
-        _check_references(branch, root, seen)
-
-
-def _target(reference: Any, root: Schema) -> Any:
-    first, *pointer = str(reference).split("/")
-    found = paths.get(root, tuple(p.replace("~1", "/").replace("~0", "~") for p in pointer))
-    if first != "#" or not isinstance(found, dict | bool):
-        raise InvalidQuestion(
-            f"The schema's $ref {reference!r} does not point into the schema itself. "
-            "Put what it names under $defs."
+        found = bounded.errors(
+            schema, Draft202012Validator.META_SCHEMA, _check_pattern, _SCHEMA_SECONDS
         )
+    except bounded.Unfinished as reason:
+        raise InvalidQuestion(f"The schema cannot be checked: {reason}.") from None
+    if found:
+        raise InvalidQuestion(f"The schema is not valid JSON Schema: {found[0].message}")
+
+
+def _check_pattern(
+    validator: Any, name: str, value: Any, schema: Mapping[str, Any]
+) -> Iterator["ValidationError"]:
+    from jsonschema import ValidationError
+
+    from sayso._domain import patterns
+
+    try:
+        if name == "regex" and isinstance(value, str):
+            patterns.compiled(value)
+    except ValueError as reason:
+        yield ValidationError(f"{shorten(value, 60)!r} cannot be a pattern: {reason}")
+
+
+def _has_ref(part: Schema) -> bool:
+    return isinstance(part.get("$ref"), str)
+
+
+def _measure(
+    part: Any, root: Schema, sizes: dict[int, tuple[int, int]], above: tuple[int, ...]
+) -> tuple[int, int]:
+    """How many schemas apply to one and the same value, and how deep they go."""
+    if not isinstance(part, dict):
+        return 1, 0
+    if id(part) in above:
+        raise InvalidQuestion("A $ref in the schema leads back to itself.")
+    if id(part) not in sizes and len(above) <= _MAX_CHAIN:
+        inner = [_measure(one, root, sizes, (*above, id(part))) for one in _beside(part, root)]
+        deepest = max((depth for _, depth in inner), default=0)
+        sizes[id(part)] = (1 + sum(count for count, _ in inner), 1 + deepest)
+    count, depth = sizes.get(id(part), (0, _MAX_CHAIN + 1))
+    if count > _MAX_BRANCHES or depth > _MAX_CHAIN:
+        raise InvalidQuestion(
+            f"With each $ref followed, the schema has over {_MAX_BRANCHES} branches, or over "
+            f"{_MAX_CHAIN} levels of them, for one value. Simplify it."
+        )
+    return count, depth
+
+
+def _beside(part: Schema, root: Schema) -> Iterator[Any]:
+    """The schemas that apply to the same value as `part`, which may be none itself."""
+    if _has_ref(part):
+        yield _target(part["$ref"], root)
+    for keyword in ("allOf", "anyOf", "oneOf"):
+        if isinstance(branches := part.get(keyword), list):
+            yield from branches
+    if isinstance(dependent := part.get("dependentSchemas"), dict):
+        yield from dependent.values()
+    yield from (part[keyword] for keyword in ("not", "if", "then", "else") if keyword in part)
+
+
+def _target(reference: str, root: Schema) -> Any:
+    first, *pointer = unquote(reference).split("/")
+    found: Any = root
+    for step in pointer:
+        if isinstance(found, list) and re.fullmatch("[0-9]{1,6}", step) and int(step) < len(found):
+            found = found[int(step)]
+        else:
+            found = paths.get(found, (step.replace("~1", "/").replace("~0", "~"),))
+    if first != "#" or not reference.startswith("#") or not isinstance(found, dict | bool):
+        raise _stray(reference)
     return found
+
+
+def _stray(reference: str) -> InvalidQuestion:
+    return InvalidQuestion(
+        f"The schema's $ref {shorten(reference, 100)!r} does not point into the schema itself. "
+        "Put what it names under $defs."
+    )
 
 
 def resolve(part: Any, root: Schema) -> Schema:
@@ -106,17 +184,18 @@ def resolve(part: Any, root: Schema) -> Schema:
 
 
 def problems(value: Any, schema: Schema) -> list[Problem]:
-    from jsonschema import Draft202012Validator, validators
-    from referencing import Registry
+    """A check that cannot finish raises, so that no caller can take it for a minor problem."""
+    from sayso._domain import bounded
 
-    # An empty registry fetches nothing; without "$schema", references keep these keywords.
-    checker = validators.extend(Draft202012Validator, {"format": _check_format})  # type: ignore[no-untyped-call]
-    own = {keyword: rule for keyword, rule in schema.items() if keyword != "$schema"}
-    return [_explain(error) for error in checker(own, registry=Registry()).iter_errors(value)]
+    seconds = _ANSWER_SECONDS + _SECONDS_A_BYTE * len(jsondata.canonical(value))
+    try:
+        return list(map(_explain, bounded.errors(value, schema, _check_format, seconds)))
+    except bounded.Unfinished as reason:
+        raise InvalidAnswer(f"The answer cannot be checked against its schema: {reason}.") from None
 
 
 def _check_format(
-    validator: Any, name: str, value: Any, schema: Schema
+    validator: Any, name: str, value: Any, schema: Mapping[str, Any]
 ) -> Iterator["ValidationError"]:
     from jsonschema import ValidationError
 

@@ -2,9 +2,7 @@
 
 from importlib.util import find_spec
 
-_NEEDED = ("fastapi", "prometheus_client", "uvicorn")
-
-if _missing := [name for name in _NEEDED if find_spec(name) is None]:
+if _missing := [one for one in ("fastapi", "prometheus_client", "uvicorn") if not find_spec(one)]:
     raise ModuleNotFoundError(
         "Sayso's HTTP server needs the `server` extra. In Sayso's checkout: "
         "pip install '.[server]'",

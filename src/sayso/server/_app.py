@@ -28,7 +28,7 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
     """
     settings, is_own = load_settings(), human is None
     if human is None:
-        human = Sayso(channels=settings.unattended_channels())
+        human = Sayso(channels=settings.server_channels())
     context = Context(core_of(human), RateLimit(settings.rate_limit))
 
     @asynccontextmanager

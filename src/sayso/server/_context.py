@@ -21,9 +21,7 @@ class Context:
         """Blocks. A mounted application gets no start-up event, so its first call starts it."""
         engine = self.core.engine()
         if not isinstance(engine, Engine):
-            raise ConfigurationError(
-                "A server needs a database of its own, not another server. Unset SAYSO_SERVER_URL."
-            )
+            raise ConfigurationError("create_app takes a Sayso on a database, not one on a server.")
         return engine
 
     def engine(self) -> Engine:

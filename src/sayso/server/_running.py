@@ -75,7 +75,7 @@ def listen(host: str, port: int) -> socket.socket:
             "with no http:// and no port."
         ) from None
     try:
-        bound = socket.create_server(address[:2], family=family, backlog=_BACKLOG)  # type: ignore[arg-type]
+        bound = socket.create_server(address[:2], family=family, backlog=_BACKLOG)
     except OSError as error:
         reason = {
             errno.EADDRINUSE: "the port is in use. Stop what has it, or pick another with --port",

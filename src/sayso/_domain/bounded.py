@@ -1,0 +1,110 @@
+"""A JSON Schema validator that is safe with a stranger's schema: it fetches nothing, and ends."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import attrs
+from jsonschema import Draft202012Validator, ValidationError, validators
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from sayso._domain import patterns
+from sayso._domain.text import shorten
+
+Errors = Iterator[ValidationError]
+Keyword = Callable[[Any, Any, Any, Mapping[str, Any]], Errors]
+
+_deadline: ContextVar[float] = ContextVar("deadline")
+
+
+class Unfinished(Exception):
+    """The check was given up, so nothing is known of the value. The message says why."""
+
+
+def errors(value: Any, schema: Any, check_format: Keyword, seconds: float) -> list[ValidationError]:
+    """`seconds` are processor time, so that a busy machine refuses nothing."""
+    _deadline.set(time.thread_time() + seconds)
+    try:
+        return list(_validator(check_format)(schema, registry=Registry()).iter_errors(value))
+    except (TimeoutError, RecursionError, MemoryError):
+        raise Unfinished("it takes too much work") from None
+    except ArithmeticError:
+        raise Unfinished("a number is too large") from None
+    except (Unresolvable, ValueError):
+        raise Unfinished("a $ref or a pattern cannot be used") from None
+
+
+@cache
+def _validator(check_format: Keyword) -> Any:
+    keywords = dict(Draft202012Validator.VALIDATORS) | {
+        "format": check_format,
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+        "uniqueItems": _unique_items,
+    }
+    timed = {name: _timed(keyword) for name, keyword in keywords.items()}
+    validator = validators.extend(Draft202012Validator, timed)  # type: ignore[no-untyped-call]
+    validator.evolve = attrs.evolve  # its own goes back to the stock keywords at any `$schema`
+    return validator
+
+
+def _seconds_left() -> float:
+    if (left := _deadline.get() - time.thread_time()) <= 0:
+        raise TimeoutError
+    return left
+
+
+def _timed(keyword: Keyword) -> Keyword:
+    def check(validator: Any, rule: Any, value: Any, schema: Mapping[str, Any]) -> Errors:
+        _seconds_left()
+        for error in keyword(validator, rule, value, schema) or ():
+            error.message, error.args = shorten(error.message, 300), ()  # each quotes the value
+            yield error
+
+    return check
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Mapping[str, Any]) -> Errors:
+    if isinstance(value, str) and not patterns.search(pattern, value, _seconds_left()):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _pattern_properties(
+    validator: Any, rules: Any, value: Any, schema: Mapping[str, Any]
+) -> Errors:
+    for pattern, rule in rules.items() if isinstance(value, dict) else ():
+        for name, part in value.items():
+            if patterns.search(pattern, name, _seconds_left()):
+                yield from validator.descend(part, rule, path=name, schema_path=pattern)
+
+
+def _additional_properties(
+    validator: Any, rule: Any, value: Any, schema: Mapping[str, Any]
+) -> Errors:
+    """The stock keyword would run the patterns itself, so it gets the names that they match."""
+    if not isinstance(value, dict):
+        return
+    named = dict(schema.get("properties", {}))
+    for pattern in schema.get("patternProperties", ()):
+        named |= {name: True for name in value if patterns.search(pattern, name, _seconds_left())}
+    stock = Draft202012Validator.VALIDATORS["additionalProperties"]
+    yield from stock(validator, rule, value, {"properties": named})
+
+
+def _unique_items(validator: Any, wanted: bool, value: Any, schema: Mapping[str, Any]) -> Errors:
+    """The stock keyword compares every pair."""
+    if wanted and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
+        yield ValidationError(f"{value!r} has non-unique elements")
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return frozenset((name, _hashable(part)) for name, part in value.items())
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    # As text: `true` is not `1`, and numbers can be picked so that their hashes collide.
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
