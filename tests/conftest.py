@@ -60,9 +60,32 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+def pytest_generate_tests(metafunc):
+    """A test on the database runs on both. Marked `anywhere`, it runs through a server too."""
+    chosen = metafunc.definition.iter_markers("parametrize")
+    if "database_url" in metafunc.fixturenames and not any(
+        "database_url" in m.args[0] for m in chosen
+    ):
+        is_anywhere = metafunc.definition.get_closest_marker("anywhere") is not None
+        places = ["sqlite", "postgresql", *["http"] * is_anywhere]
+        metafunc.parametrize("database_url", places, indirect=True)
+
+
+def is_over_http(request):
+    return request.node.callspec.params["database_url"] == "http"
+
+
+@pytest.fixture
+def served(database_url, clock, no_background_crash):
+    from tests.support.served import Served
+
+    with Served(database_url, clock) as servers:
+        yield servers
+
+
+@pytest.fixture
 def database_url(request, tmp_path):
-    if request.param == "sqlite":
+    if request.param != "postgresql":
         yield f"sqlite:///{tmp_path}/sayso.db"
     else:
         with request.getfixturevalue("postgres").database(f"t{uuid.uuid4().hex}") as url:
@@ -79,9 +102,13 @@ def make_human(request, database_url, clock, no_background_crash):
     """Each client stands for one process on the test's database."""
     if "tg" in request.fixturenames:
         request.getfixturevalue("tg")  # so that it outlives the clients
+    if is_over_http(request):
+        request.getfixturevalue("served")
     made = []
 
     def make(*channels, name="agent"):
+        if is_over_http(request):
+            return request.getfixturevalue("served").client(name, channels)
         made.append(Sayso(name=name, database_url=database_url, channels=channels, clock=clock))
         return made[-1]
 

@@ -5,12 +5,16 @@ import asyncio
 import pytest
 
 from sayso import AsyncSayso
+from tests.conftest import is_over_http
 
 
 @pytest.fixture
-def async_human(database_url, clock, no_background_crash):
+def async_human(request, database_url, clock, no_background_crash):
     """The same agent as `human`, in another process."""
-    client = AsyncSayso(name="agent", database_url=database_url, channels=[], clock=clock)
+    if is_over_http(request):
+        client = request.getfixturevalue("served").client("agent", kind=AsyncSayso)
+    else:
+        client = AsyncSayso(name="agent", database_url=database_url, channels=[], clock=clock)
     yield client
     asyncio.run(client.close())
 

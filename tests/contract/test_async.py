@@ -7,6 +7,8 @@ import pytest
 from sayso import AsyncSayso, NotAllowed, Sayso
 from tests.support.waiting import pending
 
+pytestmark = pytest.mark.anywhere
+
 
 def test_both_clients_have_the_same_methods():
     def methods(client):

@@ -7,6 +7,8 @@ import pytest
 from sayso import AlreadyDecided, ConfigurationError, KeyConflict, NotFound
 from tests.support.waiting import in_background, pending
 
+pytestmark = pytest.mark.anywhere
+
 
 def test_without_a_key_the_same_words_are_a_new_question(human):
     first, second = human.submit("Go?", to="ana"), human.submit("Go?", to="ana")

@@ -2,6 +2,8 @@ import pytest
 
 from sayso import ConfigurationError, InvalidQuestion, NotAllowed, NotFound, Person, Unreachable
 
+pytestmark = pytest.mark.anywhere
+
 
 def test_only_those_asked_may_answer(human, team):
     human.add_person("dee", groups="default")

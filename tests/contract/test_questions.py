@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr, model_validato
 from sayso import InvalidAnswer
 from tests.support.waiting import in_background, pending
 
+pytestmark = pytest.mark.anywhere
+
 
 class Plan(Enum):
     BASIC = "basic"

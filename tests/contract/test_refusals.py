@@ -7,6 +7,8 @@ from pydantic import BaseModel, SecretStr
 import sayso
 from sayso import InvalidAnswer, InvalidQuestion, Person
 
+pytestmark = pytest.mark.anywhere
+
 
 class Login(BaseModel):
     password: SecretStr

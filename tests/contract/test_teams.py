@@ -3,6 +3,8 @@ import pytest
 from sayso import AlreadyDecided, InvalidQuestion, NotAllowed, Person, StaleRequest
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.anywhere
+
 REFUND = {"action": "refund", "args": {"amount": 50}, "editable": True}
 
 

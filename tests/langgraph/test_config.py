@@ -34,7 +34,12 @@ def stored():
 
 def test_the_config_survives_a_restart(local):
     seen = []
-    values = {"user": "u1", "limits": {"eur": [1, 2.5]}, "step": 3, "nothing": None}
+    values = {
+        "user": "u1",
+        "limits": {"eur": [1, 2.5], "max_tokens": 5, "author": "x"},
+        "step": 3,
+        "nothing": None,
+    }
     config = config_with(**values, api_key="sk-plain")
     config |= {"tags": ["shop"], "metadata": {"user": "other", "ab": True}, "recursion_limit": 9}
     answer(local, *Runner(graph_of(*recording(seen)), local).start({}, config).requests)
@@ -48,7 +53,17 @@ def test_the_config_survives_a_restart(local):
 
 @pytest.mark.parametrize(
     "value",
-    [SecretStr("s3cret"), {"api_key": "s3cret"}, ["postgresql://u:s3cret@db"], Context("s3cret")],
+    [
+        SecretStr("s3cret"),
+        {"api_key": "s3cret"},
+        ["postgresql://u:s3cret@db"],
+        Context("s3cret"),
+        {"url": "https://example.com/hook?api_key=s3cret"},
+        {"conn": "host=db password=s3cret"},
+        {"headers": {"X-Shop": "s3cret"}},
+        {"accessToken": "s3cret"},
+        ["sk_live_s3cret"],
+    ],
 )
 def test_what_is_not_stored_must_be_supplied_again(local, value):
     seen = []
@@ -89,3 +104,13 @@ def test_the_calls_config_wins_over_the_runners_on_every_resume(local):
     answer(local, *first.start({}, config_with(model="large")).requests)
     second.resume("t")
     assert [seen[0][0]["configurable"][name] for name in ("model", "region")] == ["large", "eu"]
+
+
+def test_the_config_outlives_an_update_that_did_not_repeat_it(local):
+    seen = []
+    runner = Runner(graph := graph_of({"first": lambda state: {}}, *recording(seen)), local)
+    runner.start({}, config_with(user="u1"))
+    graph.update_state(config_with(), {"order": 2})
+    answer(local, *runner.resume("t").requests)
+    runner.resume("t")
+    assert seen[0][0]["configurable"]["user"] == "u1"

@@ -19,6 +19,8 @@ from sayso import CallFailed, ConfigurationError, InvalidAnswer, OutcomeUnknown
 from sayso.langgraph import Runner, gated_tool
 from tests.langgraph.graphs import THREAD, ScriptedModel, answer, builder, saver, tool_calls
 
+pytestmark = pytest.mark.anywhere
+
 
 def tools_graph(*tools, checkpointer=None, **options):
     graph = builder({"tools": ToolNode(tools, **options)}, state=MessagesState)
@@ -208,7 +210,7 @@ def test_a_call_that_raised_does_not_run_again_on_a_retry(make_human, person):
 @pytest.mark.parametrize("is_done", [False, True])
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_call_cut_short_fails_the_thread_until_it_is_settled(human, is_done, is_async):
-    tries = []
+    tries, operator = [], getattr(human, "admin", human)._core.engine()
 
     def pay(amount: int) -> str:
         """Pay."""
@@ -225,7 +227,7 @@ def test_a_call_cut_short_fails_the_thread_until_it_is_settled(human, is_done, i
     with pytest.raises(OutcomeUnknown, match="sayso calls done"):
         asyncio.run(runner.ainvoke(None, THREAD)) if is_async else runner.invoke(None, THREAD)
     assert runner.get("t").status == "failed"
-    human._core.engine().operations.settle_call(request.id, is_done=is_done, result="paid")
+    operator.operations.settle_call(request.id, is_done=is_done, result="paid")
     assert results(runner.resume("t").output) == [("success", "paid" if is_done else "paid again")]
     assert len(tries) == (1 if is_done else 2)
 

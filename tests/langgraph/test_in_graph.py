@@ -14,6 +14,8 @@ from tests.langgraph.graphs import THREAD, answer, builder, graph_of, saver
 from tests.langgraph.test_payloads import Address
 from tests.support.waiting import in_background, pending
 
+pytestmark = pytest.mark.anywhere
+
 Plan = Enum("Plan", {"BASIC": "basic", "PRO": "pro"})
 
 

@@ -12,6 +12,8 @@ from sayso import ConfigurationError, InvalidAnswer, ThreadFailed
 from sayso.langgraph import Runner
 from tests.langgraph.graphs import THREAD, ScriptedModel, answer, asks, graph_of, saver
 
+pytestmark = pytest.mark.anywhere
+
 ARGS = {"amount": Decimal("50.00"), "on": date(2026, 12, 25), "count": 2}
 
 

@@ -16,6 +16,8 @@ from sayso.langgraph import Runner
 from tests.langgraph.graphs import THREAD, answer, asks, builder, graph_of, logs, saver
 from tests.support.waiting import eventually, in_background, pending
 
+pytestmark = pytest.mark.anywhere
+
 
 def refund(**options):
     return graph_of({"look": logs("looked")}, {"ask": asks("Refund?")}, **options)
@@ -223,6 +225,7 @@ def test_the_async_forms(database_url, person):
             assert told[-1] == {"ask": {"log": [True]}}
             assert [c async for c in runner.astream({})][-1] == {"ask": {"log": [False]}}
             run = await runner.astart({})
+            await asyncio.to_thread(eventually, lambda: len(person.seen) == 3)
             await human.decide(run.requests[0].id, "approve", by="operator")
             assert (await runner.aresume(run.thread_id)).output == {"log": [True]}
             assert (await runner.aget(run.thread_id)).status == "finished"

@@ -8,6 +8,8 @@ from langgraph.types import Send, interrupt
 from sayso.langgraph import Runner
 from tests.langgraph.graphs import THREAD, State, answer, asks, builder, graph_of, logs, saver
 
+pytestmark = pytest.mark.anywhere
+
 
 def questions(run):
     return sorted(request.question for request in run.requests)

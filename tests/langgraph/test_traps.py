@@ -13,7 +13,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
 from sayso import ConfigurationError, InvalidQuestion, ThreadBusy, ThreadFailed
-from sayso._store import leases
+from sayso._store import keeper
 from sayso.langgraph import Runner
 from sayso.langgraph._graph import STRICT_RESUME
 from tests.langgraph.graphs import (
@@ -26,6 +26,8 @@ from tests.langgraph.graphs import (
     saver,
     tool_calls,
 )
+
+pytestmark = pytest.mark.anywhere
 
 
 def test_langgraph_still_refuses_a_stale_id_under_the_strict_key():
@@ -241,10 +243,10 @@ def test_a_holder_that_lost_its_lease_stops_at_the_next_step_and_recovers(make_h
                 lease.release()
 
     rows = {"ask": asks("Go?")}, {"first": frozen}, {"second": lambda s: ran.append("second")}
-    acquired, acquire = [], leases.Lease.acquire
+    acquired, acquire = [], keeper.Lease.acquire
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            leases.Lease, "acquire", lambda s: acquired.append((s.name, [*ran])) or acquire(s)
+            keeper.Lease, "acquire", lambda s: acquired.append((s.name, [*ran])) or acquire(s)
         )
         assert Runner(graph_of(*rows), human).invoke({})["log"] == [True]
     assert ran == ["first", "second"]

@@ -2,6 +2,7 @@ import pytest
 from sqlalchemy import select, update
 
 from sayso._domain.errors import LeaseLost
+from sayso._store import keeper as holding
 from sayso._store import leases, notes, tables
 from tests.support.waiting import eventually, in_background
 
@@ -9,11 +10,11 @@ from tests.support.waiting import eventually, in_background
 @pytest.fixture
 def make_keeper(make_store, monkeypatch):
     """Leases last an hour, so that one is renewed or runs out only when the test says so."""
-    monkeypatch.setattr(leases, "LEASE_SECONDS", 3600)
+    monkeypatch.setattr(holding, "LEASE_SECONDS", 3600)
     made = []
 
     def make():
-        made.append(leases.Keeper(make_store()))
+        made.append(holding.Keeper(leases.StoredLedger(make_store())))
         return made[-1]
 
     yield make
@@ -41,7 +42,7 @@ def test_releasing_frees_it_and_wakes_those_who_wait(make_keeper):
     assert not second.acquire()
     second.release()
     assert not second.acquire()
-    bell = keeper.store.wakeups.subscribe("job")
+    bell = keeper.ledger.store.wakeups.subscribe("job")
     first.release()
     eventually(bell._rung.is_set)
     assert not first.held
@@ -50,10 +51,10 @@ def test_releasing_frees_it_and_wakes_those_who_wait(make_keeper):
 
 def test_a_holder_that_was_taken_over_can_neither_write_nor_renew_nor_release(make_keeper):
     keeper = make_keeper()
-    old, new, store = keeper.lease("job"), make_keeper().lease("job"), keeper.store
+    old, new, store = keeper.lease("job"), make_keeper().lease("job"), keeper.ledger.store
 
     def write_as(lease, value):
-        store.write(lambda tx: (notes.put(tx, "work", value), lease.fence(tx)))
+        store.write(lambda tx: (notes.put(tx, "work", value), leases.fence(tx, lease)))
 
     assert old.acquire()
     run_out(store)
@@ -70,9 +71,11 @@ def test_a_holder_that_was_taken_over_can_neither_write_nor_renew_nor_release(ma
 
 def test_it_is_renewed_in_the_background(make_keeper, monkeypatch):
     def expiry():
-        return keeper.store.read(lambda tx: tx.execute(select(tables.leases.c.expires_at)).scalar())
+        return keeper.ledger.store.read(
+            lambda tx: tx.execute(select(tables.leases.c.expires_at)).scalar()
+        )
 
-    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.2)
+    monkeypatch.setattr(holding, "LEASE_SECONDS", 0.2)
     keeper = make_keeper()
     assert keeper.lease("job").acquire()
     first = expiry()
@@ -81,7 +84,7 @@ def test_it_is_renewed_in_the_background(make_keeper, monkeypatch):
 
 def test_one_that_is_not_renewed_runs_out(make_keeper, monkeypatch):
     dead, successor = make_keeper(), make_keeper().lease("job")
-    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.1)
+    monkeypatch.setattr(holding, "LEASE_SECONDS", 0.1)
     dead.close()
     assert (lease := dead.lease("job")).acquire()
     eventually(successor.acquire)
@@ -100,5 +103,5 @@ def test_a_pause_keeps_everyone_out_until_it_ends(make_keeper):
     assert lease.acquire()
     lease.release(pause=3600)
     assert not lease.acquire()
-    run_out(keeper.store)
+    run_out(keeper.ledger.store)
     assert lease.acquire()

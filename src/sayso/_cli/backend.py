@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from sayso._client.core import Core
+from sayso._client.deployment import Deployment
 from sayso._domain.overview import Page
 from sayso.channels._protocol import Channel
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ T = TypeVar("T")
 @contextmanager
 def one_shot_core(channels: Sequence[Channel] | None = None) -> Iterator[Core]:
     """Never takes the Telegram poller, but sends the messages that are due before it ends."""
-    core = Core(None, None, channels, None, listen=False)
+    core = Core(Deployment(channels=channels, listen=False))
     try:
         yield core
     finally:
@@ -25,7 +26,7 @@ def one_shot_core(channels: Sequence[Channel] | None = None) -> Iterator[Core]:
 
 
 @contextmanager
-def one_shot(channels: Sequence[Channel] | None = None) -> Iterator["Engine"]:
+def one_shot(channels: Sequence[Channel] | None = None) -> Iterator["Backend"]:
     with one_shot_core(channels) as core:
         yield core.engine()
 

@@ -13,7 +13,7 @@ from sayso._domain.errors import NotFound
 from sayso._domain.text import fold, shorten
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 app = typer.Typer()
 
@@ -79,12 +79,12 @@ def retry(id: CallId, json: Json = False) -> None:
         _print(engine.operations.settle_call(id, is_done=False), json)
 
 
-def search(engine: "Engine", statuses: list[str]) -> list[Call]:
+def search(engine: "Backend", statuses: list[str]) -> list[Call]:
     found = every(lambda after: engine.operations.calls(statuses, after))
     return sorted(found, key=lambda call: call.updated_at)
 
 
-def of_request(engine: "Engine", request_id: str) -> Call | None:
+def of_request(engine: "Backend", request_id: str) -> Call | None:
     try:
         return engine.call(request_id, None)
     except NotFound:

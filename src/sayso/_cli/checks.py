@@ -11,6 +11,8 @@ from typing import Literal
 
 from sayso._cli import calls, output, people, threads
 from sayso._cli.backend import one_shot
+from sayso._client.backend import Backend
+from sayso._client.remote.backend import Remote
 from sayso._client.settings import PREFIX, Settings, load_settings
 from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
 from sayso._domain.people import check_name
@@ -42,6 +44,9 @@ def run_checks() -> Iterator[Finding]:
     except ConfigurationError as error:
         yield Finding("settings", "problem", str(error), "Correct it in the environment or .env.")
         return
+    if settings.server_url or settings.api_key:
+        yield from _server()
+        return
     yield Finding("settings", "ok", f"The agent's name is {settings.name!r}.")
     has_database = False
     try:
@@ -65,6 +70,19 @@ def run_checks() -> Iterator[Finding]:
         yield Finding("telegram", "problem", f"{error}.", fix)
 
 
+def _server() -> Iterator[Finding]:
+    """The database and the channels are the server's, and `sayso doctor` checks them there."""
+    try:
+        with one_shot() as engine:
+            assert isinstance(engine, Remote)
+            name, role = engine.identity.name, engine.identity.role
+            yield Finding("server", "ok", f"{engine.url} takes this key as {name!r}, an {role}.")
+            if role == "admin":
+                yield from (*_outbox(engine), _threads(engine), _calls(engine))
+    except SaysoError as error:
+        yield Finding("server", "problem", str(error))
+
+
 def _names_set() -> set[str]:
     names = set(os.environ)
     with suppress(OSError):
@@ -81,7 +99,7 @@ def _unknown_names() -> Iterator[Finding]:
         yield Finding("settings", "problem", f"{PREFIX}{name} is not a setting of Sayso's.", fix)
 
 
-def _outbox(engine: Engine) -> Iterator[Finding]:
+def _outbox(engine: Backend) -> Iterator[Finding]:
     backlog = engine.operations.backlog()
     if not backlog:
         yield Finding("outbox", "ok", "Nothing is waiting to be sent.")
@@ -104,7 +122,7 @@ def _outbox(engine: Engine) -> Iterator[Finding]:
             )
 
 
-def _threads(engine: Engine) -> Finding:
+def _threads(engine: Backend) -> Finding:
     stopped = [repr(thread.thread_id) for thread in threads.search(engine, list(STOPPED))]
     if not stopped:
         return Finding("threads", "ok", "None has failed or stalled.")
@@ -116,7 +134,7 @@ def _threads(engine: Engine) -> Finding:
     )
 
 
-def _calls(engine: Engine) -> Finding:
+def _calls(engine: Backend) -> Finding:
     unknown = [call.id for call in calls.search(engine, ["unknown"])]
     if not unknown:
         return Finding("calls", "ok", "None has an unknown outcome.")
@@ -150,6 +168,7 @@ def _telegram(bot: Telegram | None, has_database: bool) -> Iterator[Finding]:
             )
         if has_database:
             with one_shot([bot]) as engine:
+                assert isinstance(engine, Engine)
                 yield from _audience(bot, engine)
     finally:
         bot._close()

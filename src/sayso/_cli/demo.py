@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from sayso._cli import output, people, piped, requests, threads
 from sayso._client.base import core_of
@@ -39,10 +39,15 @@ def demo() -> None:
             "The demo needs the langgraph extra. In Sayso's checkout: pip install '.[langgraph]'"
         )
     from sayso._cli import demo_graph
+    from sayso._client.settings import load_settings
     from sayso.langgraph import Runner
 
-    with _no_warning_of_being_unheard(), Sayso(name=_AGENT) as human:
-        engine = core_of(human).ready_engine()
+    settings = load_settings()
+    if settings.server_url:
+        raise ConfigurationError("The demo runs without a server. Unset SAYSO_SERVER_URL for it.")
+    database = settings.database_url.get_secret_value()
+    with _no_warning_of_being_unheard(), Sayso(name=_AGENT, database_url=database) as human:
+        engine = _engine_of(human)
         with demo_graph.refund_graph(_CHECKPOINTS) as graph:
             runner = Runner(graph, human, name=_RUNNER, to=_approvers(engine))
             if thread_id := _unfinished_thread(engine):
@@ -53,6 +58,10 @@ def demo() -> None:
                 output.say(f"Starting thread {thread_id}: a customer wants their money back.")
                 run = runner.start(demo_graph.TICKET, {"configurable": {"thread_id": thread_id}})
             _conclude(engine, _see_through(human, runner, run))
+
+
+def _engine_of(human: Sayso) -> "Engine":
+    return cast("Engine", core_of(human).ready_engine())
 
 
 def _unfinished_thread(engine: "Engine") -> str | None:
@@ -73,7 +82,7 @@ def _approvers(engine: "Engine") -> list[str] | None:
 
 def _see_through(human: Sayso, runner: "Runner", run: "Run") -> "Run":
     """Still waiting afterwards only if there is no way to answer from here."""
-    engine = core_of(human).engine()
+    engine = _engine_of(human)
     has_bot, has_terminal = "telegram" in engine.hosts, engine.site.has_terminal
     while run.status == "waiting" and run.requests:
         request = run.requests[0]

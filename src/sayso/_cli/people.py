@@ -13,7 +13,7 @@ from sayso._cli.options import Json
 from sayso._domain.people import DEFAULT_GROUP, Invite, Profile
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 app = typer.Typer()
 
@@ -110,7 +110,7 @@ def print_invite(invite: Invite) -> None:
         output.write("\n".join(rows) + "\n\n")
 
 
-def connected_defaults(engine: "Engine") -> list[Profile]:
+def connected_defaults(engine: "Backend") -> list[Profile]:
     """The members of the default group whom Telegram can reach."""
     everyone = engine.operations.people()
     return [one for one in everyone if DEFAULT_GROUP in one.groups and "telegram" in one.addresses]

@@ -16,13 +16,13 @@ from sayso._domain.text import visible
 from sayso.channels._interview import Interview
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 # Some launchers leave a pipe open and never write to it.
 _PATIENCE_SECONDS = 3.0
 
 
-def offer(engine: "Engine", request: Request, *, is_the_only_way: bool) -> None:
+def offer(engine: "Backend", request: Request, *, is_the_only_way: bool) -> None:
     """Show the request, and decide it if the input holds a whole answer."""
 
     def ask(prompt: str) -> str:

@@ -13,7 +13,7 @@ from sayso._domain.text import fold, one_line, shorten
 from sayso._domain.threads import ENDED, STOPPED, ThreadStatus
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 app = typer.Typer()
 
@@ -124,7 +124,7 @@ def cancel(
             output.say(f"Thread {key.thread_id!r} is cancelled.")
 
 
-def search(engine: "Engine", statuses: list[str]) -> list[ThreadSummary]:
+def search(engine: "Backend", statuses: list[str]) -> list[ThreadSummary]:
     found = every(lambda after: engine.operations.threads(statuses, after))
     return sorted(found, key=lambda thread: thread.updated_at)
 

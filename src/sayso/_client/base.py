@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, Unpack, overload
 
 from sayso._client.core import Core
+from sayso._client.deployment import Deployment
 from sayso._client.gate.decorator import decorator
 from sayso._client.gate.options import GateOptions
 from sayso._domain.clock import Clock
@@ -20,6 +21,8 @@ class Client:
         *,
         name: str | None = None,
         database_url: str | None = None,
+        server_url: str | None = None,
+        api_key: str | None = None,
         channels: Sequence[Channel] | None = None,
         webhook_secret: Secrets | None = None,
         allowed_private_hosts: str | Sequence[str] | None = None,
@@ -32,20 +35,25 @@ class Client:
         Args:
             name: The agent's name. People see it, and keys and threads are scoped to it.
             database_url: A SQLite or PostgreSQL URL.
+            server_url: A `sayso serve` to use instead of a database and channels.
+            api_key: The key for that server. It gives the agent its name.
             channels: Replaces the channels from the environment, the terminal included.
             webhook_secret: Signs webhooks. Several sign side by side, for rotation.
             allowed_private_hosts: Names, addresses and networks that webhooks may go to,
                 besides public ones.
             clock: A `sayso.testing.Clock`.
         """
-        self._core = Core(
-            name,
-            database_url,
-            channels,
-            clock,
+        deployment = Deployment(
+            name=name,
+            database_url=database_url,
+            server_url=server_url,
+            api_key=api_key,
+            channels=channels,
+            clock=clock,
             webhook_secret=webhook_secret,
             allowed_private_hosts=allowed_private_hosts,
         )
+        self._core = Core(deployment)
 
     @overload
     def needs_approval(self, function: F, /, **options: Unpack[GateOptions]) -> F: ...

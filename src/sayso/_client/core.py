@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
+from sayso._client.deployment import Deployment
 from sayso._client.gate.deferred import Deferred
 from sayso._client.modes import Mode
 from sayso._client.waiting import Timeout, Waiter, stopping_on_signals
@@ -16,7 +17,6 @@ from sayso._domain import pytypes, topics
 from sayso._domain.answers import Answer
 from sayso._domain.asking import Asking, ask_again
 from sayso._domain.calls import Pending
-from sayso._domain.clock import Clock
 from sayso._domain.errors import (
     AlreadyDecided,
     ConfigurationError,
@@ -26,54 +26,39 @@ from sayso._domain.errors import (
 )
 from sayso._domain.people import check_name
 from sayso._domain.request import Decision, Request, Status
-from sayso._domain.signatures import Secrets
 from sayso._domain.submission import Submission, build_submission
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
 from sayso.channels._protocol import Channel, Host
 
 if TYPE_CHECKING:
+    from sayso._client.backend import Backend
     from sayso._service.engine import Engine
 
 _PAGE = 500
 
 
 class Core:
-    def __init__(
-        self,
-        name: str | None,
-        database_url: str | None,
-        channels: Sequence[Channel] | None,
-        clock: Clock | None,
-        *,
-        listen: bool = True,
-        webhook_secret: Secrets | None = None,
-        allowed_private_hosts: str | Sequence[str] | None = None,
-    ) -> None:
-        self._name = name
-        self._database_url = database_url
-        self._channels = None if channels is None else _checked(channels)
-        self._clock = clock
-        self._listen = listen
-        self._webhook_secret = webhook_secret
-        self._allowed_private_hosts = allowed_private_hosts
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+        channels = () if deployment.channels is None else _checked(deployment.channels)
         # By process id. A forked child starts its own, and must not even close its parent's.
-        self._engines: dict[int, Engine] = {}
+        self._engines: dict[int, Backend] = {}
         self._locks: dict[int, threading.Lock] = {}
         self.deferred = Deferred(lambda: self._engines.get(os.getpid()))
-        for channel in self._channels or ():
+        for channel in channels:
             channel._bind(partial(self._host, channel._name))
 
-    def engine(self) -> "Engine":
+    def engine(self) -> "Backend":
         """The first call starts Sayso."""
         with self._locks.setdefault(process := os.getpid(), threading.Lock()):
             if process not in self._engines:
-                self._engines[process] = self._start()
+                self._engines[process] = self.deployment.start()
                 atexit.register(self.close)
                 self.deferred.start(self._engines[process])
             return self._engines[process]
 
-    def ready_engine(self) -> "Engine":
+    def ready_engine(self) -> "Backend":
         engine = self.engine()
         engine.get_ready()
         return engine
@@ -86,28 +71,8 @@ class Core:
                 atexit.unregister(self.close)
                 engine.close()
 
-    def _start(self) -> "Engine":
-        # Imported here, so that importing Sayso loads no database library.
-        from sayso._client.settings import load_settings
-        from sayso._domain.destinations import Guard
-        from sayso._service.engine import Engine
-        from sayso._service.webhooks import Signer
-
-        name, url, channels = self._name, self._database_url, self._channels
-        secret, hosts = self._webhook_secret, self._allowed_private_hosts
-        if name is None or url is None or channels is None or secret is None or hosts is None:
-            settings = load_settings()
-            name = settings.name if name is None else name
-            url = settings.database_url.get_secret_value() if url is None else url
-            channels = settings.channels() if channels is None else channels
-            secret = settings.webhook_secret if secret is None else secret
-            hosts = settings.allowed_private_hosts if hosts is None else hosts
-        agent = fold(check_name(name, "The agent's name"))
-        signer = Signer(secret, Guard(hosts or ()))
-        return Engine(url, agent, channels, self._clock, listen=self._listen, signer=signer)
-
     def _host(self, channel: str) -> Host:
-        return self.engine().hosts[channel]
+        return cast("Engine", self.engine()).hosts[channel]  # a remote client takes no channels
 
     def submit(self, question: str, options: Mapping[str, Any]) -> Request:
         submission = build_submission(question, options)
@@ -189,7 +154,7 @@ class Core:
 
     async def serve(self, mode: Mode) -> None:
         engine = await mode.call(self.ready_engine)
-        with engine.subscribe("serving") as bell, engine.offering(None), ExitStack() as stack:
+        with engine.subscribe(topics.SERVING) as bell, engine.offering(None), ExitStack() as stack:
             if mode.is_async:
                 await self.deferred.serve_on_this_loop(engine)
             else:
@@ -198,7 +163,7 @@ class Core:
                 await mode.wait(bell, 60)
 
 
-async def until_decided(engine: "Engine", waiter: Waiter, request: Request) -> Decision[Any]:
+async def until_decided(engine: "Backend", waiter: Waiter, request: Request) -> Decision[Any]:
     read = partial(engine.get, request.id, engine.agent)
     with engine.subscribe(topics.request(request.id)) as bell, engine.offering([request.id]):
         while request.decision is None:
@@ -209,7 +174,7 @@ async def until_decided(engine: "Engine", waiter: Waiter, request: Request) -> D
 
 
 async def _ask_once(
-    engine: "Engine", mode: Mode, waiter: Waiter, submission: Submission, thread: ThreadKey | None
+    engine: "Backend", mode: Mode, waiter: Waiter, submission: Submission, thread: ThreadKey | None
 ) -> Decision[Any]:
     try:
         return await until_decided(
@@ -225,7 +190,7 @@ async def _ask_once(
 
 
 def withdraw(
-    engine: "Engine", request_id: str, reason: str = "The agent stopped waiting."
+    engine: "Backend", request_id: str, reason: str = "The agent stopped waiting."
 ) -> Decision[Any] | None:
     """The decision, if one came in first."""
     try:

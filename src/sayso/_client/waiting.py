@@ -14,7 +14,7 @@ from sayso._client.modes import Mode
 from sayso._domain.errors import ConfigurationError, StorageError
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
     from sayso._store.wakeups import Subscription
 
 T = TypeVar("T")
@@ -25,9 +25,24 @@ Timeout = float | timedelta | None
 
 _SAFETY_POLL_SECONDS = 10.0
 
+_this_thread = threading.local()
+
+
+def impatiently(query: Callable[[], T]) -> T:
+    """For a caller with its own way through an outage: a remote back end then tries only once."""
+    _this_thread.is_impatient = True
+    try:
+        return query()
+    finally:
+        _this_thread.is_impatient = False
+
+
+def is_impatient() -> bool:
+    return getattr(_this_thread, "is_impatient", False)
+
 
 class Waiter:
-    def __init__(self, engine: "Engine", mode: Mode, timeout: Timeout, gave_up: str) -> None:
+    def __init__(self, engine: "Backend", mode: Mode, timeout: Timeout, gave_up: str) -> None:
         seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
         if seconds is not None and (not isinstance(seconds, int | float) or math.isnan(seconds)):
             raise ConfigurationError("timeout must be a number of seconds, a timedelta or None.")
@@ -53,7 +68,7 @@ class Waiter:
         is_first = True
         while True:
             try:
-                return await self._mode.call(query)
+                return await self._mode.call(impatiently, query)
             except StorageError as error:
                 if is_first and not self._engine.closing.is_set():
                     log.warning("%s Still waiting.", error)

@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sayso._client.modes import Mode, finish
-from sayso._client.waiting import Waiter
+from sayso._client.waiting import Waiter, impatiently
 from sayso._domain.errors import StorageError
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 log = logging.getLogger("sayso")
 
@@ -38,7 +38,7 @@ class Stopper:
 
 
 async def work_through(
-    engine: "Engine",
+    engine: "Backend",
     mode: Mode,
     topic: str,
     due: Callable[[int], Sequence[str]],
@@ -57,7 +57,9 @@ async def work_through(
     async def attend(name: str) -> None:
         try:
             await work(name)
-        except Exception as error:
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:
             resting[name] = time.monotonic() + _REST_AFTER_ERROR_SECONDS
             if not engine.closing.is_set():
                 log.warning("%r will be tried again. %r", name, error)
@@ -71,7 +73,7 @@ async def work_through(
             if end < time.monotonic():
                 del resting[name]
         try:
-            found, is_out = await mode.call(due, limit + len(resting)), False
+            found, is_out = await mode.call(impatiently, lambda: due(limit + len(resting))), False
         except StorageError as error:
             if not is_out and not engine.closing.is_set():
                 log.warning("%s Still serving.", error)

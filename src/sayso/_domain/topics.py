@@ -1,9 +1,12 @@
 """Names for the events that waiters wake on, and for the things that can be leased."""
 
+import re
+
 from sayso._domain.jsondata import fingerprint
 from sayso._domain.threads import ThreadKey
 
 OUTBOX = "outbox"
+SERVING = "serving"
 CALL = "call:"
 
 
@@ -11,23 +14,31 @@ def request(request_id: str) -> str:
     return f"request:{request_id}"
 
 
-def terminal(agent: str) -> str:
-    return f"terminal:{fingerprint(agent)}"
-
-
-def runner(agent: str, name: str) -> str:
-    return f"runner:{fingerprint([agent, name])}"
-
-
-def thread(key: ThreadKey) -> str:
-    """Also the name of the thread's lease."""
-    return f"thread:{fingerprint([key.agent, key.runner, key.thread_id])}"
-
-
 def call(call_id: str) -> str:
     """Also the name of the call's lease."""
     return CALL + call_id
 
 
+def terminal(agent: str) -> str:
+    return _of(agent, "terminal")
+
+
 def deferred(agent: str) -> str:
-    return f"deferred:{fingerprint(agent)}"
+    return _of(agent, "deferred")
+
+
+def runner(agent: str, name: str) -> str:
+    return _of(agent, "runner", name)
+
+
+def thread(key: ThreadKey) -> str:
+    """Also the name of the thread's lease."""
+    return _of(key.agent, "thread", key.runner, key.thread_id)
+
+
+def _of(agent: str, kind: str, *names: str) -> str:
+    return f"{kind}:{fingerprint(agent)}:{fingerprint(names)}"
+
+
+def is_of(agent: str, topic: str) -> bool:
+    return bool(re.fullmatch(f"[a-z]+:{fingerprint(agent)}:[0-9a-f]{{32}}", topic))

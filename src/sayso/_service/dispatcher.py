@@ -20,7 +20,7 @@ from sayso._domain.errors import StorageError
 from sayso._service.jobs import Jobs
 from sayso._store import outbox
 from sayso._store.database import Store, Tx
-from sayso._store.leases import Keeper
+from sayso._store.keeper import Keeper
 
 log = logging.getLogger("sayso")
 

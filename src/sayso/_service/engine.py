@@ -12,12 +12,11 @@ from sayso._domain import answers, topics
 from sayso._domain.answers import Answer
 from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
 from sayso._domain.clock import Clock
-from sayso._domain.errors import ConfigurationError, StorageError
+from sayso._domain.errors import ConfigurationError, LeaseLost, StorageError
 from sayso._domain.keys import ApiKey
-from sayso._domain.people import OPERATOR, Invite, Profile
+from sayso._domain.people import Invite, Profile
 from sayso._domain.request import Request
 from sayso._domain.submission import Submission
-from sayso._domain.text import listed
 from sayso._domain.threads import Step, ThreadKey, ThreadRecord
 from sayso._service import calls, directory, listener, requests, threads
 from sayso._service.console import Console
@@ -26,6 +25,7 @@ from sayso._service.dispatcher import Dispatcher
 from sayso._service.jobs import Jobs
 from sayso._service.operations import Operations
 from sayso._service.site import BUILT_IN, Outlet, Site
+from sayso._service.warnings import warn_if_unreachable
 from sayso._service.webhook_sender import WebhookSender
 from sayso._service.webhooks import Signer
 from sayso._store import calls as call_rows
@@ -34,6 +34,7 @@ from sayso._store import leases, open_store, outbox
 from sayso._store import requests as request_rows
 from sayso._store import threads as thread_rows
 from sayso._store.database import Tx, as_datetime
+from sayso._store.keeper import Hold, Keeper, Lease
 from sayso._store.wakeups import Subscription
 from sayso.channels._protocol import Channel
 from sayso.channels._terminal import Terminal
@@ -78,7 +79,8 @@ class Engine:
             c._name: ChannelHost(self.store, self.site, c, self.closing) for c in outgoing
         }
         self.operations = Operations(self.store)
-        self._keeper = leases.Keeper(self.store)
+        self.ledger = leases.StoredLedger(self.store)
+        self._keeper = Keeper(self.ledger)
         by_queue = self.hosts | {host.channel._queue: host for host in self.hosts.values()}
         jobs = Jobs(self.store, self.site, by_queue, webhooks)
         self._queues = list(by_queue)
@@ -170,15 +172,7 @@ class Engine:
 
     def _note_asked(self, request: Request) -> None:
         self._has_asked = True
-        if request.decision is None and not request.reachable:
-            people = [person for person in request.approvers if person != OPERATOR]
-            log.warning(
-                "Request %s is waiting, but nobody it asks has a channel yet. %sAnswer it from a "
-                "shell: `sayso show %s`.",
-                request.id,
-                f"Connect {listed(people)} with `sayso connect`. " if people else "",
-                request.id,
-            )
+        warn_if_unreachable(request)
 
     def get(self, request_id: str, agent: str | None) -> Request:
         return self._read_requests(lambda tx: [requests.find(tx, request_id, agent)])[0]
@@ -245,7 +239,7 @@ class Engine:
 
         return self.store.write(work)
 
-    def thread_lease(self, key: ThreadKey) -> leases.Lease:
+    def thread_lease(self, key: ThreadKey) -> Lease:
         return self._keeper.lease(topics.thread(key))
 
     def thread(self, key: ThreadKey) -> ThreadRecord | None:
@@ -260,9 +254,9 @@ class Engine:
     def free_parked_thread(self, key: ThreadKey) -> None:
         self.store.write(lambda tx: thread_rows.free_if_parked(tx, key))
 
-    def save_thread(self, lease: leases.Lease, step: Step) -> ThreadRecord:
+    def save_thread(self, lease: Hold, step: Step) -> ThreadRecord:
         def work(tx: Tx) -> tuple[ThreadRecord, list[Request]]:
-            lease.fence(tx)
+            leases.fence(tx, lease)
             return threads.save(tx, self.site, step)
 
         record, asked = self.store.write(work)
@@ -294,14 +288,20 @@ class Engine:
     def due_calls(self, functions: Collection[str], limit: int) -> list[str]:
         return self.store.read(lambda tx: call_rows.due(tx, self.agent, functions, limit))
 
-    def call_lease(self, call_id: str) -> leases.Lease:
+    def call_lease(self, call_id: str) -> Lease:
         return self._keeper.lease(topics.call(call_id))
 
-    def claim_call(self, lease: leases.Lease, call_id: str) -> Call:
+    def claim_call(self, lease: Hold, call_id: str) -> Call:
         """The caller is to run it if it comes back `running`."""
-        return self.store.write(lambda tx: calls.claim(tx, call_id, lease.token))
 
-    def report_call(
-        self, lease: leases.Lease, call_id: str, status: CallStatus, outcome: Outcome
-    ) -> None:
+        def work(tx: Tx) -> Call:
+            try:
+                leases.fence(tx, lease)
+            except LeaseLost:  # whoever has it now may be running it, and is not dead
+                return replace(calls.find(tx, call_id), status="approved")
+            return calls.claim(tx, call_id, lease.token)
+
+        return self.store.write(work)
+
+    def report_call(self, lease: Hold, call_id: str, status: CallStatus, outcome: Outcome) -> None:
         self.store.write(lambda tx: calls.report(tx, call_id, lease.token, status, outcome))

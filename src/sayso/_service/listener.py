@@ -7,6 +7,7 @@ from sayso._domain.errors import StorageError
 from sayso._service.desk import ChannelHost
 from sayso._store import leases
 from sayso._store.database import Store
+from sayso._store.keeper import LEASE_SECONDS, Keeper
 
 log = logging.getLogger("sayso")
 
@@ -14,7 +15,7 @@ PREFIX = "listen:"
 
 
 class Listener:
-    def __init__(self, store: Store, keeper: leases.Keeper, host: ChannelHost) -> None:
+    def __init__(self, store: Store, keeper: Keeper, host: ChannelHost) -> None:
         self._store = store
         self._host = host
         self._lease = keeper.lease(PREFIX + host.channel._queue)
@@ -43,7 +44,7 @@ class Listener:
                 except Exception:
                     if not self._stopped:
                         log.exception("Listening to %s failed.", self._host.channel._name)
-                self._bell.wait(leases.LEASE_SECONDS / 10)
+                self._bell.wait(LEASE_SECONDS / 10)
 
     def _take_over(self) -> bool:
         with self._changing:

@@ -1,17 +1,21 @@
 """Storage on SQLite or PostgreSQL: tables, migrations, queries, leases and wake-ups."""
 
 import re
-
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
+from typing import TYPE_CHECKING
 
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError
-from sayso._store.database import Store
+
+if TYPE_CHECKING:
+    from sayso._store.database import Store
 
 
-def open_store(database_url: str, clock: Clock | None = None) -> Store:
+def open_store(database_url: str, clock: Clock | None = None) -> "Store":
     """Connect, and bring the schema up to date."""
+    # Imported here, so that a remote client loads no database library.
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
     database_url = database_url.strip()
     if re.match(r"postgres[^?]*@[^?]*@", database_url):
         # Part of the password would be taken for the host, looked up, and quoted in errors.

@@ -14,11 +14,14 @@ class Wakeups:
 
     def subscribe(self, *topics: str) -> "Subscription":
         """Subscribe before reading the state, so that no change falls between the two."""
-        subscription = Subscription(self, topics)
+        subscription = self.new_subscription(topics)
         with self._lock:
             for topic in topics:
                 self._subscribers.setdefault(topic, set()).add(subscription)
         return subscription
+
+    def new_subscription(self, topics: tuple[str, ...]) -> "Subscription":
+        return Subscription(self, topics)
 
     def unsubscribe(self, subscription: "Subscription") -> None:
         with self._lock:

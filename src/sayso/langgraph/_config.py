@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 from sayso._domain.errors import ConfigurationError
@@ -16,8 +17,17 @@ Config = Mapping[str, Any]
 _SECTIONS = ("metadata", "configurable")
 _SETTINGS = ("recursion_limit", "max_concurrency", "tags", "run_name")
 _NOT_SETTINGS = (*_SECTIONS, "callbacks", "run_id")
-_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|cred|cookie|header|dsn|^__", re.I)
-_SECRET_TEXT = re.compile(r"://[^/\s]*@|^(bearer|basic) ", re.I)
+_SECRET_WORD = (
+    r"(?:(?:api|access|private|secret)?key|token|secret|pass(?:word|wd|phrase)?|pwd|credential"
+    r"|auth(?:orization)?|cookie|header|dsn|sig(?:nature)?|jwt|bearer)s?"
+)
+_SECRET_NAME = re.compile(rf"(?<![a-z]){_SECRET_WORD}(?![a-z])|^__")
+# Credentials in an address, a named value, a scheme or a known prefix, or one long random word.
+_SECRET_TEXT = re.compile(
+    rf"://[^/\s]*@|{_SECRET_WORD}[\"']?\s*[=:]|\b(bearer|basic) |\b(sk|rk|xox.|gh.|whsec)[-_]"
+    r"|-----begin|(?=[a-z]{0,23}\d)[a-z\d]{24}",
+    re.IGNORECASE,
+)
 # The checkpoint's metadata has values of its own under these names, or leaves them out.
 _NOT_IN_CHECKPOINT = re.compile(r"(source|step|parents|writes|run_id)$|__|checkpoint_|langgraph_")
 
@@ -93,20 +103,22 @@ def to_save(given: Given) -> SavedConfig:
     return saved
 
 
-def _is_harmless(value: Any) -> bool:
-    """Plain JSON, in which nothing looks like a secret."""
+def _is_harmless(value: Any, under_secret_name: bool = False) -> bool:
+    """Plain JSON, in which no text looks like a secret or is named like one."""
     if type(value) is dict:
         return all(
-            type(name) is str
-            and (part is None or not _SECRET_NAME.search(name))
-            and _is_harmless(part)
+            type(name) is str and _is_harmless(part, under_secret_name or _names_secret(name))
             for name, part in value.items()
         )
     if type(value) is list:
-        return all(map(_is_harmless, value))
+        return all(_is_harmless(item, under_secret_name) for item in value)
     if type(value) is str:
-        return not _SECRET_TEXT.search(value)
-    return value is None or type(value) in (int, float, bool)
+        return not under_secret_name and not _SECRET_TEXT.search(value)
+    return value is None or type(value) in (int, bool) or (type(value) is float and isfinite(value))
+
+
+def _names_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
 
 
 def restore(saved: SavedConfig, metadata: Config, defaults: Given, given: Given) -> Given:

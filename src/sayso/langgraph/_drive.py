@@ -32,7 +32,7 @@ from sayso.langgraph._questions import Questions
 from sayso.langgraph._turn import Turn
 
 if TYPE_CHECKING:
-    from sayso._store.leases import Lease
+    from sayso._store.keeper import Lease
     from sayso._store.wakeups import Subscription
 
 log = logging.getLogger("sayso.langgraph")
@@ -41,7 +41,7 @@ _LEASE_POLL_SECONDS = 0.5
 _RECHECK_SECONDS = 10.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Setup:
     """What all of a Runner's threads share."""
 
@@ -72,7 +72,7 @@ class Drive:
     record: ThreadRecord = field(init=False)
     # Set if the thread came to rest in this caller's hands.
     position: Position | None = field(default=None, init=False)
-    cause: Exception | None = field(default=None, init=False)
+    cause: BaseException | None = field(default=None, init=False)
     has_finished_graph: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
@@ -132,7 +132,8 @@ class Drive:
         if record is None or self._has_joined:
             return
         progress = Progress.of(record)
-        is_current = record.status not in ENDED or progress.turn != self._earlier_turn
+        is_over = record.status in ENDED or (progress.is_lost and self.input is not None)
+        is_current = not is_over or progress.turn != self._earlier_turn
         if is_current and self._digest in (None, progress.input_digest):
             self._has_joined = True
         elif not takes_new_input(record):

@@ -155,6 +155,8 @@ class GatedTool(BaseTool):
             result = await passage.through()
         except OutcomeUnknown as error:
             raise _Unknown(*error.args) from None
+        if isinstance(result, Refused) and call.id is None:
+            raise result.error  # called by code, to which a sentence would read as success
         return call.message(str(result.error), "error") if isinstance(result, Refused) else result
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, closing, contextmanager
+from traceback import walk_tb
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -13,7 +14,7 @@ from langgraph.runtime import RunControl
 from langgraph.types import StateSnapshot
 
 from sayso._client.modes import Mode
-from sayso._domain.errors import ConfigurationError
+from sayso._domain.errors import ConfigurationError, StorageError
 
 AnyGraph = Pregel[Any, Any, Any, Any]
 
@@ -78,31 +79,47 @@ class Graph:
         self._is_async = mode.is_async
 
     async def state(self, config: Any, *, subgraphs: bool = False) -> StateSnapshot:
-        with _explaining(self.compiled.checkpointer):
+        with _explaining(self.compiled.checkpointer), _noting_outages():
             if self._is_async:
                 return await self.compiled.aget_state(config, subgraphs=subgraphs)
             return self.compiled.get_state(config, subgraphs=subgraphs)
 
     async def end(self, config: Any) -> None:
         """Drop the steps that were to come."""
-        if self._is_async:
-            await self.compiled.aupdate_state(config, None, as_node=END)
-        else:
-            self.compiled.update_state(config, None, as_node=END)
+        with _noting_outages():
+            if self._is_async:
+                await self.compiled.aupdate_state(config, None, as_node=END)
+            else:
+                self.compiled.update_state(config, None, as_node=END)
 
     async def stream(
         self, input: Any, config: Any, options: Mapping[str, Any]
     ) -> AsyncGenerator[Any, None]:
         call: Any = self.compiled.astream if self._is_async else self.compiled.stream
         chunks = call(input, config, durability="sync", **options)
-        if self._is_async:
-            async with aclosing(chunks):
-                async for chunk in chunks:
-                    yield chunk
-        else:
-            with closing(chunks):
-                for chunk in chunks:
-                    yield chunk
+        with _noting_outages():
+            if self._is_async:
+                async with aclosing(chunks):
+                    async for chunk in chunks:
+                        yield chunk
+            else:
+                with closing(chunks):
+                    for chunk in chunks:
+                        yield chunk
+
+
+@contextmanager
+def _noting_outages() -> Iterator[None]:
+    """The checkpointer's database being away is no failure of the thread's; a node's own is."""
+    try:
+        yield
+    except Exception as error:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+        is_outage = any(kind.__name__ == "OperationalError" for kind in type(error).__mro__)
+        if is_outage and any(name.startswith("langgraph.checkpoint") for name in modules):
+            reason = str(error).strip().partition("\n")[0]
+            raise StorageError(f"The graph's checkpointer failed: {reason.rstrip('.')}.") from error
+        raise
 
 
 @contextmanager

@@ -15,13 +15,13 @@ from sayso._domain.request import Decision
 from sayso._domain.submission import Submission
 from sayso._domain.text import listed
 from sayso.langgraph._dialects import own
-from sayso.langgraph._dialects.base import NO_REPLY, Part, Reading
+from sayso.langgraph._dialects.base import NO_REPLY, Part
 from sayso.langgraph._position import NodePath, Position
 from sayso.langgraph._progress import Pause, Progress
 from sayso.langgraph._questions import Questions, reply_to
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 log = logging.getLogger("sayso.langgraph")
 
@@ -50,11 +50,12 @@ class Replies:
 
 
 class Pauses:
-    def __init__(self, engine: "Engine", mode: Mode, questions: Questions, progress: Progress):
+    def __init__(self, engine: "Backend", mode: Mode, questions: Questions, progress: Progress):
         self._engine = engine
         self._mode = mode
         self._questions = questions
         self._progress = progress
+        self._woken_for: list[str] = []
         self.changes = Changes()
 
     def drop(self, is_gone: Callable[[str], bool], reason: str) -> None:
@@ -77,10 +78,13 @@ class Pauses:
             [request_id] = self._progress.pauses[slot].requests
             return slot, (await self._decisions([request_id]))[request_id]
         names = [" > ".join(path) for path in held]
-        state = position.snapshot.values
-        part = Part(f"Continue with {listed(names)}?", {}, bool)
+        calls = next(
+            (position.tool_calls[path] for path in held if position.tool_calls[path]), None
+        )
+        shown = {"details": {"tool_calls": calls}} if calls else {}
+        part = Part(f"Continue with {listed(names)}?", shown, bool)
         interrupt = Interrupt({"next": names}, jsondata.fingerprint(slot))
-        request_id = await self._ask(part, interrupt, state)
+        request_id = await self._ask(part, interrupt, position)
         self.changes.pauses[slot] = Pause([request_id], list(held[0]))
         return slot, None
 
@@ -99,20 +103,30 @@ class Pauses:
                 continue
             if own.gate_request(interrupt.value):
                 replies.ready[slot] = WAKE
+                self._woken_for += [one.request_id for one in decided if one and not one.edited]
             else:
                 await self._reply(slot, interrupt, position, decided, replies, revive)
         return replies
 
-    def _read(self, interrupt: Interrupt, position: Position) -> Reading:
-        return self._questions.read(interrupt, position.node_of[interrupt.id][-1])
+    async def count_unused_approvals(self) -> int:
+        """Of the gated calls that the graph was last woken for: those that it did not make."""
+        woken, self._woken_for = self._woken_for, []
+        calls = [await self._mode.call(self._engine.call, one, self._engine.agent) for one in woken]
+        return min(1, sum(call.status == "approved" for call in calls))
 
     async def _open(self, interrupt: Interrupt, position: Position) -> Pause:
-        node = list(position.node_of[interrupt.id])
+        node = position.node_of[interrupt.id]
+        if cached := [path for path in position.cached if node[: len(path)] == path]:
+            raise ConfigurationError(
+                f"The node {cached[0][-1]} has a cache policy, so one person's answer would be "
+                "reused for other runs. Ask in a node that has none."
+            )
         if request_id := own.gate_request(interrupt.value):
             self.changes.watch.append(request_id)
-            return Pause([request_id], node)
-        parts, state = self._read(interrupt, position).parts, position.snapshot.values
-        return Pause([await self._ask(part, interrupt, state) for part in parts], node)
+            return Pause([request_id], list(node))
+        dialect, reading = self._questions.read(interrupt, node[-1], None)
+        asked = [await self._ask(part, interrupt, position) for part in reading.parts]
+        return Pause(asked, list(node), dialect)
 
     async def _reply(
         self,
@@ -123,7 +137,8 @@ class Pauses:
         replies: Replies,
         revive: bool,
     ) -> None:
-        pause, reading = self._progress.pauses[slot], self._read(interrupt, position)
+        pause = self._progress.pauses[slot]
+        _, reading = self._questions.read(interrupt, pause.node[-1], pause.dialect)
         values, requests = [], []
         for part, decision in zip(reading.parts, decisions, strict=True):
             value, refusal = NO_REPLY, pause.refusal
@@ -133,8 +148,8 @@ class Pauses:
                 refusal = str(error)
             request_id = decision.request_id
             if refusal or (value is NO_REPLY and revive):
-                state, refused = position.snapshot.values, (decision, refusal) if refusal else None
-                request_id = await self._ask(part, interrupt, state, refused)
+                refused = (decision, refusal) if refusal else None
+                request_id = await self._ask(part, interrupt, position, refused)
             elif value is NO_REPLY:
                 replies.dead_ends.append(decision)
             values.append(value)
@@ -148,10 +163,10 @@ class Pauses:
         self,
         part: Part,
         interrupt: Interrupt,
-        state: Any,
+        position: Position,
         refused: tuple[Decision[Any], str] | None = None,
     ) -> str:
-        submission = await self._questions.submission(self._mode, part, interrupt, state)
+        submission = await self._questions.submission(self._mode, part, interrupt, position)
         self.changes.ask.append(ask_again(submission, *refused) if refused else submission)
         return self.changes.ask[-1].id
 

@@ -1,9 +1,10 @@
 """Where a thread stands, read from its checkpoints."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 from langgraph.types import Interrupt, StateSnapshot
+from pydantic import BaseModel
 
 from sayso.langgraph._digest import digest
 from sayso.langgraph._graph import Graph
@@ -16,6 +17,10 @@ class Position:
     """`breakpoints` maps a checkpoint, of the graph or a subgraph, to the nodes it holds back."""
 
     snapshot: StateSnapshot
+    state_type: Any
+    cached: set[NodePath] = field(default_factory=set)
+    # By node: the tool calls that the last message of its graph's state makes.
+    tool_calls: dict[NodePath, list[Any]] = field(default_factory=dict)
     nodes: set[NodePath] = field(default_factory=set)
     node_of: dict[str, NodePath] = field(default_factory=dict)
     breakpoints: dict[str, list[NodePath]] = field(default_factory=dict)
@@ -23,6 +28,16 @@ class Position:
     @property
     def checkpoint(self) -> str | None:
         return _checkpoint(self.snapshot)
+
+    @property
+    def state(self) -> Any:
+        """As a node gets it."""
+        kind, values = self.state_type, self.snapshot.values
+        is_object = isinstance(kind, type) and (is_dataclass(kind) or issubclass(kind, BaseModel))
+        if not is_object:
+            return values
+        names = kind.model_fields if issubclass(kind, BaseModel) else [f.name for f in fields(kind)]
+        return kind(**{name: values[name] for name in names if name in values})
 
     @property
     def is_finished(self) -> bool:
@@ -37,12 +52,14 @@ class Position:
         }
 
 
-def config_of(thread_id: str) -> dict[str, Any]:
-    return {"configurable": {"thread_id": thread_id}}
+def config_of(thread_id: str, checkpoint: str | None = None) -> dict[str, Any]:
+    at = {} if checkpoint is None else {"checkpoint_id": checkpoint}
+    return {"configurable": {"thread_id": thread_id, **at}}
 
 
 async def read_position(graph: Graph, thread_id: str) -> Position:
-    position = Position(await graph.state(config_of(thread_id), subgraphs=True))
+    state_type = getattr(getattr(graph.compiled, "builder", None), "state_schema", None)
+    position = Position(await graph.state(config_of(thread_id), subgraphs=True), state_type)
 
     async def visit(level: Any, snapshot: StateSnapshot, path: NodePath) -> None:
         if await _is_at_breakpoint(graph, level, snapshot):
@@ -50,12 +67,22 @@ async def read_position(graph: Graph, thread_id: str) -> Position:
             position.breakpoints[str(_checkpoint(snapshot))] = held
         for task in snapshot.tasks:
             position.nodes.add(here := (*path, task.name))
+            position.tool_calls[here] = _tool_calls(snapshot.values)
+            policy = getattr(level.nodes.get(task.name), "cache_policy", None) or level.cache_policy
+            if policy and (level.cache or graph.compiled.cache):
+                position.cached.add(here)
             position.node_of |= {interrupt.id: here for interrupt in task.interrupts}
             if isinstance(task.state, StateSnapshot):
                 await visit(dict(level.get_subgraphs())[task.name], task.state, here)
 
     await visit(graph.compiled, position.snapshot, ())
     return position
+
+
+def _tool_calls(values: Any) -> list[Any]:
+    messages = values.get("messages") if isinstance(values, dict) else None
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    return [{"tool": one["name"], "args": one["args"]} for one in getattr(last, "tool_calls", ())]
 
 
 def _checkpoint(snapshot: StateSnapshot) -> str | None:

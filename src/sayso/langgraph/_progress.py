@@ -15,6 +15,8 @@ class Pause:
     requests: list[str]
     # Node names from the top graph down to the one that paused.
     node: list[str]
+    # How the payload was read. The answer has to go back the same way.
+    dialect: str | None = None
     # The graph may have taken the answer.
     sent: bool = False
     # Why the graph's response schema did not accept the answer.
@@ -44,6 +46,14 @@ class Progress:
     checkpoint: str | None = None
     # A call was begun and did not return, so the listed interrupts may be out of date.
     is_dirty: bool = False
+    # Calls begun since one last returned, or the checkpoint last moved.
+    attempts: int = 0
+    # The checkpoint is missing, or holds tasks that LangGraph could mix up.
+    is_lost: bool = False
+    is_tangled: bool = False
+    # A checkpoint whose metadata has the turn's config.
+    config_at: str | None = None
+    unused_approvals: int = 0
     has_paused: bool = False
     # By slot: an interrupt's id together with the digest of its payload.
     pauses: dict[str, Pause] = field(default_factory=dict)
@@ -72,4 +82,5 @@ def takes_new_input(record: ThreadRecord | None) -> bool:
     """A thread that stopped before it asked anything holds nobody's answer."""
     if record is None or record.status in ENDED:
         return True
-    return record.status in STOPPED and not Progress.of(record).has_paused
+    progress = Progress.of(record)
+    return record.status in STOPPED and (progress.is_lost or not progress.has_paused)

@@ -16,6 +16,7 @@ from sayso._domain.submission import Submission, build_submission, check_option_
 from sayso._domain.text import fold, listed
 from sayso.langgraph._dialects import custom, inbox, middleware, own, plain
 from sayso.langgraph._dialects.base import Part, Reading
+from sayso.langgraph._position import Position
 
 log = logging.getLogger("sayso.langgraph")
 
@@ -48,21 +49,24 @@ class Questions:
             raise ConfigurationError("dialects must be a list of (to_question, to_resume) pairs.")
         self._has_hinted = False
 
-    def read(self, interrupt: Interrupt, node: str) -> Reading:
+    def read(self, interrupt: Interrupt, node: str, as_asked: str | None) -> tuple[str, Reading]:
+        """Also names the dialect. Another process, or release, may be set up to pick another."""
         payload, as_list = interrupt.value, self.inbox_reply == "list"
         if reading := own.read(payload):
-            return reading
-        for dialect in self.dialects:
+            return "known", reading
+        for dialect in self.dialects if as_asked in (None, "custom") else ():
             if reading := custom.read(payload, dialect):
-                return reading
+                return "custom", reading
+        if as_asked == "custom":
+            raise ConfigurationError("It was asked through a dialect that this Runner lacks.")
         if reading := middleware.read(interrupt) or inbox.read(payload, as_list):
-            return reading
+            return "known", reading
         if interrupt.response_schema is not None:
-            return plain.form(payload, interrupt.response_schema)
-        style = self._style(payload)
+            return "known", plain.form(payload, interrupt.response_schema)
+        style = as_asked or self._style(payload)
         if style == "inbox" and (reading := plain.as_inbox(payload, node, as_list)):
-            return reading
-        return plain.form(payload, str) if style == "text" else plain.confirm(payload)
+            return style, reading
+        return style, plain.form(payload, str) if style == "text" else plain.confirm(payload)
 
     def _style(self, payload: Any) -> str:
         if self.plain is not None:
@@ -77,14 +81,14 @@ class Questions:
         return "confirm"
 
     async def submission(
-        self, mode: Mode, part: Part, interrupt: Interrupt, state: Any
+        self, mode: Mode, part: Part, interrupt: Interrupt, position: Position
     ) -> Submission:
         """The payload's own options win over the Runner's, but `editable` narrows the payload's."""
         options = dict(part.options)
         for name, option in self.options.items():
             narrows = name == "editable" and options.get(name) is True
             if narrows or (name != "editable" and name not in options):
-                value = option(interrupt, state) if callable(option) else option
+                value = option(interrupt, position.state) if callable(option) else option
                 options[name] = await mode.resolve(value)
         if options.get("key") is not None:
             raise ConfigurationError(NO_KEY)

@@ -2,21 +2,22 @@
 
 import logging
 from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing, nullcontext
+from contextlib import aclosing, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 from sayso._client.modes import Mode
 from sayso._client.waiting import stopping_on_signals
 from sayso._client.workers import Stopper, work_through
 from sayso._domain import topics
-from sayso._domain.errors import ConfigurationError, NotFound
+from sayso._domain.errors import ConfigurationError, NotFound, StorageError
 from sayso._domain.request import Request
 from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord, ThreadStatus
 from sayso.langgraph._config import Config, checked_id, read_call
 from sayso.langgraph._drive import Drive, Setup, explain
-from sayso.langgraph._graph import Graph, output_of
+from sayso.langgraph._graph import AnyGraph, Graph, output_of
 from sayso.langgraph._position import config_of
 from sayso.langgraph._progress import Progress
 from sayso.webhooks import Headers, verify
@@ -24,6 +25,9 @@ from sayso.webhooks import Headers, verify
 log = logging.getLogger("sayso.langgraph")
 
 _UNSEEN: Any = object()
+_UNNAMED = "LangGraph"
+
+_setups: WeakSet[Setup] = WeakSet()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,7 @@ class Runs:
     def __init__(self, setup: Setup, on_update: Callable[[Any], object] | None) -> None:
         self._setup = setup
         self._on_update = on_update
+        _setups.add(setup)
         self.stopper = Stopper()
 
     def _drive(self, mode: Mode, config: Config | None, context: Any, **how: Any) -> Drive:
@@ -125,7 +130,9 @@ class Runs:
         if type(concurrency) is not int or concurrency < 1:
             raise ConfigurationError("concurrency must be a whole number, 1 or more.")
         setup, stopper = self._setup, self.stopper
-        await Graph(setup.graph, mode).state(config_of("sayso"))  # a misfit checkpointer fails here
+        _check_name_is_own(setup)
+        with suppress(StorageError):
+            await Graph(setup.graph, mode).state(config_of("sayso"))  # a misfit checkpointer fails
         engine = await mode.call(setup.core.ready_engine)
         topic = topics.runner(engine.agent, setup.name)
         due, attend = partial(engine.due_threads, setup.name), partial(self._attend, mode)
@@ -176,6 +183,26 @@ class Runs:
         ids = list(dict.fromkeys(ids + await mode.call(engine.open_in_thread, record.key)))
         requests = sorted(await mode.call(engine.get_many, ids), key=lambda r: ids.index(r.id))
         return Run(thread_id=thread_id, status=record.status, requests=requests, error=record.error)
+
+
+def _check_name_is_own(setup: Setup) -> None:
+    """A worker takes every thread of its name, and all graphs that were given none share one."""
+    if setup.name != _UNNAMED:
+        return
+    advice = "Give each graph's Runner its own name=."
+    for other in list(_setups):
+        is_namesake = (other.core, other.name) == (setup.core, setup.name)
+        if is_namesake and _outline(other.graph) != _outline(setup.graph):
+            raise ConfigurationError(f"Two different graphs have no name. {advice}")
+    log.warning("This Runner has no name, so it serves every unnamed graph's threads. %s", advice)
+
+
+def _outline(graph: AnyGraph) -> dict[str, Any]:
+    def code(bound: Any) -> Any:
+        function = getattr(bound, "func", None) or getattr(bound, "afunc", None)
+        return getattr(function, "__code__", None), sorted(getattr(bound, "tools_by_name", ()))
+
+    return {name: code(node.bound) for name, node in graph.nodes.items()}
 
 
 def _is_pause(values: Any) -> bool:

@@ -20,7 +20,14 @@ def sandbox(*channels: Channel, clock: Clock | None = None) -> Iterator[Sayso]:
     with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
         url = f"sqlite:///{folder}/sayso.db"
         try:
-            with Sayso(name="agent", database_url=url, channels=channels, clock=clock) as human:
+            with Sayso(
+                name="agent",
+                database_url=url,
+                channels=channels,
+                clock=clock,
+                webhook_secret=(),
+                allowed_private_hosts=(),
+            ) as human:
                 yield human
         except Exception as error:
             for problem in (problem for person in people for problem in person._problems):

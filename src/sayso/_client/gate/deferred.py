@@ -20,7 +20,7 @@ from sayso._domain.calls import Call, Outcome, refusal
 from sayso._domain.errors import ConfigurationError, InvalidAnswer, StorageError
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 log = logging.getLogger("sayso")
 
@@ -37,10 +37,10 @@ class _Serving:
 
 
 class Deferred:
-    def __init__(self, running_engine: Callable[[], "Engine | None"]) -> None:
+    def __init__(self, running_engine: Callable[[], "Backend | None"]) -> None:
         self._running_engine = running_engine
         self._functions: dict[str, Function] = {}
-        self._workers: dict[Engine, tuple[threading.Thread, Stopper]] = {}
+        self._workers: dict[Backend, tuple[threading.Thread, Stopper]] = {}
         self._loops: list[_Serving] = []
         self._lock = threading.Lock()
 
@@ -55,7 +55,7 @@ class Deferred:
         if (engine := self._running_engine()) is not None:
             self.start(engine)
 
-    def start(self, engine: "Engine") -> None:
+    def start(self, engine: "Backend") -> None:
         with self._lock:
             if engine in self._workers:
                 self._workers[engine][1].nudge()
@@ -69,7 +69,7 @@ class Deferred:
                 self._workers[engine] = thread, stopper
                 thread.start()
 
-    def stop(self, engine: "Engine") -> None:
+    def stop(self, engine: "Backend") -> None:
         """Waits for running calls: one that is cut short has an unknown outcome."""
         worker, loops = self._workers.get(engine), list(self._loops)
         for stopper in [serving.stopper for serving in loops] + ([worker[1]] if worker else []):
@@ -82,7 +82,7 @@ class Deferred:
                 worker[0].join()
         self._workers.pop(engine, None)
 
-    async def serve_on_this_loop(self, engine: "Engine") -> None:
+    async def serve_on_this_loop(self, engine: "Backend") -> None:
         """Async functions may need what the program has set up on its own event loop."""
         self._loops.append(serving := _Serving(asyncio.get_running_loop()))
         work = asyncio.create_task(self._work(engine, AWAITING, serving.stopper))
@@ -96,7 +96,7 @@ class Deferred:
             self._loops.remove(serving)
             serving.ended.set()
 
-    async def _work(self, engine: "Engine", mode: Mode, stopper: Stopper) -> None:
+    async def _work(self, engine: "Backend", mode: Mode, stopper: Stopper) -> None:
         def due(limit: int) -> list[str]:
             names = [
                 name
@@ -109,7 +109,7 @@ class Deferred:
         run, topic = partial(self._run, engine, mode), topics.deferred(engine.agent)
         await work_through(engine, mode, topic, due, run, stopper, daemon=False)
 
-    async def _run(self, engine: "Engine", mode: Mode, call_id: str) -> None:
+    async def _run(self, engine: "Backend", mode: Mode, call_id: str) -> None:
         call = await mode.call(engine.call, call_id, engine.agent)
         if call.status == "unknown":
             log.error("%s", call.unknown())
@@ -138,7 +138,7 @@ class Deferred:
                 call.id,
             )
 
-    async def result(self, engine: "Engine", mode: Mode, waiter: Waiter, call_id: str) -> Any:
+    async def result(self, engine: "Backend", mode: Mode, waiter: Waiter, call_id: str) -> Any:
         call = await mode.call(engine.call, call_id, engine.agent)
         with engine.subscribe(topics.call(call.id)) as bell, engine.offering([call.id]):
             while True:
@@ -176,7 +176,7 @@ def _redefines(new: Function, old: Function) -> bool:
     return is_namesake and getattr(one, "__code__", None) is not getattr(other, "__code__", None)
 
 
-def _give_up(engine: "Engine", call: Call, reason: str) -> None:
+def _give_up(engine: "Backend", call: Call, reason: str) -> None:
     lease = engine.call_lease(call.id)
     try:
         if lease.acquire() and engine.claim_call(lease, call.id).status == "running":

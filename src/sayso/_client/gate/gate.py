@@ -23,7 +23,7 @@ from sayso._domain.submission import new_request_id
 from sayso._domain.threads import ThreadKey
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
+    from sayso._client.backend import Backend
 
 _RUNNING_POLL_SECONDS = 1.0
 
@@ -74,7 +74,7 @@ class Passage:
             return await self.invocation.run({})
         self._arguments = self.invocation.snapshot()
         new = await self._new_call(key, needs_approval)
-        self._engine: Engine = await mode.call(self.gate.core.engine)
+        self._engine: Backend = await mode.call(self.gate.core.engine)
         self._waiter = Waiter(self._engine, mode, options.timeout, "Nobody answered in time.")
         while True:
             try:

@@ -11,8 +11,8 @@ from sayso._domain.errors import StorageError
 from sayso._domain.jsondata import NotStorable
 
 if TYPE_CHECKING:
-    from sayso._service.engine import Engine
-    from sayso._store.leases import Lease
+    from sayso._client.backend import Backend
+    from sayso._store.keeper import Lease
 
 log = logging.getLogger("sayso")
 
@@ -20,7 +20,7 @@ NOT_RUN: Any = object()
 
 
 async def run_once(
-    engine: "Engine", mode: Mode, call: Call, invocation: Invocation, approved: Mapping[str, Any]
+    engine: "Backend", mode: Mode, call: Call, invocation: Invocation, approved: Mapping[str, Any]
 ) -> Any:
     """The result, or `NOT_RUN` if the call was not this process's to run."""
     lease = engine.call_lease(call.id)
@@ -55,7 +55,7 @@ def _to_keep(call: Call, invocation: Invocation, result: Any) -> Outcome:
 
 
 def _report(
-    engine: "Engine", lease: "Lease", call: Call, status: CallStatus | None, outcome: Outcome
+    engine: "Backend", lease: "Lease", call: Call, status: CallStatus | None, outcome: Outcome
 ) -> None:
     try:
         if status is not None:

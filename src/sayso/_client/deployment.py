@@ -1,0 +1,100 @@
+"""Choosing the back end, from the constructor's arguments and then the settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sayso._domain.clock import Clock
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.people import check_name
+from sayso._domain.signatures import Secrets
+from sayso._domain.text import fold
+from sayso.channels._protocol import Channel
+
+if TYPE_CHECKING:
+    from sayso._client.backend import Backend
+    from sayso._client.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deployment:
+    """None is "not given". Its imports wait until it starts, to keep `import sayso` quick."""
+
+    name: str | None = None
+    database_url: str | None = field(default=None, repr=False)
+    server_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    channels: Sequence[Channel] | None = None
+    clock: Clock | None = None
+    webhook_secret: Secrets | None = field(default=None, repr=False)
+    allowed_private_hosts: str | Sequence[str] | None = None
+    listen: bool = True
+
+    def start(self) -> "Backend":
+        start = _Start(self)
+        return start.remote() if start.is_remote() else start.embedded()
+
+
+class _Start:
+    def __init__(self, given: Deployment) -> None:
+        self._given = given
+
+    @cached_property
+    def _settings(self) -> "Settings":
+        from sayso._client.settings import load_settings
+
+        return load_settings()
+
+    def _value(self, name: str) -> Any:
+        if (value := getattr(self._given, name)) is None:
+            value = getattr(self._settings, name)
+        return value.get_secret_value() if hasattr(value, "get_secret_value") else value
+
+    def _is_set(self, name: str) -> bool:
+        """A setting that is blank, or the default, says nothing."""
+        default = type(self._settings).model_fields[name].default
+        return bool(getattr(self._settings, name) != default)
+
+    def is_remote(self) -> bool:
+        given = self._given
+        is_embedded = given.database_url is not None
+        is_remote = given.server_url is not None or given.api_key is not None
+        if not is_embedded and not is_remote:
+            is_embedded = self._is_set("database_url")
+            is_remote = self._is_set("server_url") or self._is_set("api_key")
+        if is_embedded and is_remote:
+            raise ConfigurationError(
+                "Both a database and a server are given. Set SAYSO_DATABASE_URL, or "
+                "SAYSO_SERVER_URL with SAYSO_API_KEY."
+            )
+        return is_remote
+
+    def remote(self) -> "Backend":
+        from sayso._client.remote.backend import Remote
+
+        given, url, key = self._given, self._value("server_url"), self._value("api_key")
+        if not url or not key:
+            raise ConfigurationError(
+                f"{'SAYSO_API_KEY' if url else 'SAYSO_SERVER_URL'} is missing. A server takes both "
+                "its address and a key from `sayso keys create NAME --role agent`."
+            )
+        for name in ("channels", "webhook_secret", "allowed_private_hosts"):
+            if getattr(given, name):
+                raise ConfigurationError(f"With a server, {name} is the server's to set.")
+        if given.name is None and given.api_key is None and self._is_set("name"):
+            return Remote(url, key, self._settings.name)
+        return Remote(url, key, given.name)
+
+    def embedded(self) -> "Backend":
+        from sayso._domain.destinations import Guard
+        from sayso._service.engine import Engine
+        from sayso._service.webhooks import Signer
+
+        given = self._given
+        agent = fold(check_name(self._value("name"), "The agent's name"))
+        channels = self._settings.channels() if given.channels is None else given.channels
+        hosts = self._value("allowed_private_hosts")
+        signer = Signer(self._value("webhook_secret"), Guard(hosts or ()))
+        url = self._value("database_url")
+        return Engine(url, agent, channels, given.clock, listen=given.listen, signer=signer)

@@ -1,0 +1,1 @@
+"""The back end that is a `sayso serve`, reached over HTTP."""

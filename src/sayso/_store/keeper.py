@@ -1,0 +1,97 @@
+"""Holding leases, whether they are in this process's database or in a server's."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from sayso._domain.errors import SaysoError
+
+log = logging.getLogger("sayso")
+
+LEASE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Hold:
+    """`token` fences the holder's writes."""
+
+    name: str
+    token: str
+
+
+class Ledger(Protocol):
+    def take(self, hold: Hold) -> bool: ...
+
+    def renew(self, tokens: Collection[str]) -> Collection[str]:
+        """Returns the tokens that still hold their lease."""
+
+    def release(self, hold: Hold, topics: Sequence[str], pause: float) -> None: ...
+
+
+class Lease(Hold):
+    """Made before it is acquired, so that a caller cut short can still release it."""
+
+    def __init__(self, keeper: "Keeper", name: str) -> None:
+        super().__init__(name, secrets.token_hex(12))
+        self.good_until = 0.0
+        self._keeper = keeper
+        self._attempted = False
+
+    @property
+    def held(self) -> bool:
+        """Judged by this process's own clock, so that one which was frozen knows at once."""
+        return time.monotonic() < self.good_until
+
+    def acquire(self) -> bool:
+        started, self._attempted = time.monotonic(), True
+        self._attempted = self._keeper.ledger.take(self)
+        if self._attempted:
+            self.good_until = started + LEASE_SECONDS
+            self._keeper.held[self.token] = self
+        return self._attempted
+
+    def release(self, *topics: str, pause: float = 0) -> None:
+        """Give it up and wake `topics`. With `pause`, nobody gets it for that many seconds."""
+        self._keeper.held.pop(self.token, None)
+        self.good_until = 0.0
+        if self._attempted:
+            self._attempted = False
+            with suppress(SaysoError):  # it then runs out by itself
+                self._keeper.ledger.release(self, topics, pause)
+
+
+class Keeper:
+    """Renews this process's leases, from a thread that runs no user code."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.held: dict[str, Lease] = {}
+        self._closed = threading.Event()
+        threading.Thread(target=self._run, name="sayso-leases", daemon=True).start()
+
+    def lease(self, name: str) -> Lease:
+        return Lease(self, name)
+
+    def close(self) -> None:
+        """Leases still held belong to work that is still running, so they are left to run out."""
+        self._closed.set()
+
+    def _run(self) -> None:
+        while not self._closed.wait(LEASE_SECONDS / 4):
+            try:
+                self._renew(dict(self.held))
+            except SaysoError as error:
+                if not self._closed.is_set():
+                    log.warning("Could not renew leases. %s", error)
+
+    def _renew(self, held: dict[str, Lease]) -> None:
+        started = time.monotonic()
+        renewed = set(self.ledger.renew(list(held))) if held else set()
+        for token, lease in held.items():
+            kept = token in renewed and token in self.held
+            lease.good_until = started + LEASE_SECONDS if kept else 0.0
