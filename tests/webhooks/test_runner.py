@@ -9,6 +9,7 @@ from sayso.langgraph import Runner, gated_tool, human_interrupt
 from sayso.langgraph._drive import Drive
 from tests.langgraph.graphs import THREAD, answer, asks, graph_of
 from tests.support.docs import ROOT
+from tests.support.served import Served
 from tests.support.waiting import in_background, pending
 from tests.webhooks.support import OTHER, SECRET, approved
 
@@ -148,6 +149,21 @@ def test_a_runner_with_no_secret_says_so(make_runner, make_human):
     runner = make_runner({"a": asks("Pay?")}, client=make_human(webhook_secret=None))
     with pytest.raises(ConfigurationError, match="SAYSO_WEBHOOK_SECRET"):
         runner.invoke({}, THREAD)
+
+
+def test_a_remote_runner_takes_only_its_own_keys_events(
+    make_runner, receiver, database_url, clock, monkeypatch
+):
+    monkeypatch.setenv("SAYSO_ALLOWED_PRIVATE_HOSTS", "127.0.0.1")
+    with Served(database_url, clock) as served:
+        billing, other = served.client("billing"), served.client("other")
+        runner = make_runner({"a": asks("Pay?")}, client=billing)
+        answer(billing, runner.start({}, THREAD).requests[0])
+        approved(other, f"{receiver.url}/other")
+        calls = {call.path: call for call in receiver.received(2)}
+        with pytest.raises(InvalidWebhook):
+            deliver(runner, calls["/other"])
+        assert deliver(runner, calls["/"]).output == {"log": [True]}
 
 
 def test_a_graph_parks_with_no_process_left(make_runner, receiver, python, database_url):
