@@ -66,6 +66,8 @@ def _allow_many_connections() -> None:
 
 def listen(host: str, port: int) -> socket.socket:
     try:
+        if "/" in host or host.count(":") == 1:  # not worth asking a name server about
+            raise socket.gaierror
         family, kind, protocol, _, address = min(  # IPv4 first, for a name that has both
             socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         )
