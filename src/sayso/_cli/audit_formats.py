@@ -30,7 +30,7 @@ def readable(event: Event) -> str:
 
 
 def _detail(event: Event, name: str, value: Any) -> str:
-    if (event.event, name) == ("requested", "question"):
+    if name == "question" and event.event in ("requested", "auto_approved"):
         question = jsondata.load(Question, value)
         as_asked = Request(
             **vars(question), id="", agent="", status="pending", revision=1, created_at=event.at

@@ -153,7 +153,8 @@ class Core:
         return await self.deferred.result(engine, mode, waiter, call_id)
 
     async def serve(self, mode: Mode) -> None:
-        engine = await mode.call(self.ready_engine)
+        with self.deferred.expecting_loop(mode):
+            engine = await mode.call(self.ready_engine)
         with engine.subscribe(topics.SERVING) as bell, engine.offering(None), ExitStack() as stack:
             if mode.is_async:
                 await self.deferred.serve_on_this_loop(engine)

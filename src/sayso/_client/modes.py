@@ -5,6 +5,7 @@ its awaits ever suspends, so `finish` can run it with no event loop, or inside s
 """
 
 import asyncio
+import contextvars
 import inspect
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -49,8 +50,9 @@ class _Awaiting:
     is_async = True
 
     async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        context = contextvars.copy_context()
         running = asyncio.get_running_loop().run_in_executor(
-            None, lambda: function(*args, **kwargs)
+            None, lambda: context.run(function, *args, **kwargs)
         )
         try:
             return await asyncio.shield(running)

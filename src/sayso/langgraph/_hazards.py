@@ -4,6 +4,7 @@ Within one task, LangGraph numbers interrupts and subgraph calls in the order th
 order does not repeat between the tools of one `ToolNode`, nor between a node's retry attempts.
 """
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,14 +18,15 @@ from langgraph.types import Interrupt
 from sayso.langgraph._dialects import own
 
 _TIME_TO_BEGIN_SECONDS = 0.02
+_HANDLER = re.compile(r"\|__\w*error_handler")
 
 _SHARED_ANSWER = (
     "Several tools in one ToolNode called interrupt(), and LangGraph could give an answer to the "
     "wrong one. Use gated_tool, or create_agent, which runs each call on its own."
 )
 _SHARED_SUBGRAPHS = (
-    "Several tools in one ToolNode ran subgraphs and one of those paused, so LangGraph could resume "
-    "the wrong one. Use create_agent, or Send, which run each call on its own."
+    "Several tools in one ToolNode ran subgraphs and one of those paused, so LangGraph could "
+    "resume the wrong one. Use create_agent, or Send, which run each call on its own."
 )
 _RETRIED = (
     "A subgraph paused during a retry of the node that calls it, so LangGraph could resume the "
@@ -65,7 +67,8 @@ class Hazards(BaseCallbackHandler):
         if not isinstance(error, GraphBubbleUp):
             self._failed_tasks.add(task)
         elif isinstance(error, GraphInterrupt):
-            self.raised.update(interrupt.id for interrupt in error.args[0] if "|" not in task)
+            if "|" not in _HANDLER.sub("", task):
+                self.raised.update(interrupt.id for interrupt in error.args[0])
             parts = task.split("|")
             callers = {"|".join(parts[:n]) for n, part in enumerate(parts) if part.isdecimal()}
             self._has_paused_in_retry |= bool(callers & self._failed_tasks)

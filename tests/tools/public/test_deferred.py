@@ -22,6 +22,8 @@ from sayso import (
 from tests.support.waiting import eventually, in_background
 from tests.tools.support import approve, asked, start
 
+pytestmark = pytest.mark.anywhere
+
 
 def deferred(human, function, *args, **options):
     return start(human.needs_approval(function, defer=True, **options), *args).result(30)

@@ -10,6 +10,8 @@ from sayso import ConfigurationError, InvalidAnswer
 from tests.tools.forms import PARCEL, Address, Speed, ship
 from tests.tools.support import approve, approved, asked, start
 
+pytestmark = pytest.mark.anywhere
+
 NOTE = "Dear Ben,\n\n" + "Thank you. " * 300
 EDITS = {
     "name": ("Ben", "Ben"),

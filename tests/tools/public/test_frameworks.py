@@ -18,6 +18,8 @@ from pydantic_ai.models.function import FunctionModel
 
 from tests.tools.support import approve, approved, rejected, start
 
+pytestmark = pytest.mark.anywhere
+
 ARGS = {"order": "A-17", "amount": 120}
 Amount = Annotated[int, Field(gt=0, description="In euros")]
 

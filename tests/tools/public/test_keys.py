@@ -11,6 +11,8 @@ from sayso import ApprovalRejected, CallFailed, KeyConflict, OutcomeUnknown
 from tests.support.waiting import eventually
 from tests.tools.support import approve, approved, asked, rejected, start
 
+pytestmark = pytest.mark.anywhere
+
 
 def order(args):
     return args["order"]

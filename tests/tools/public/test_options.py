@@ -9,6 +9,8 @@ from sayso import ApprovalExpired, ApprovalRejected
 from tests.support.waiting import eventually
 from tests.tools.support import approved, asked, rejected, start
 
+pytestmark = pytest.mark.anywhere
+
 
 def of_arguments(kind, make):
     async def awaited(args):

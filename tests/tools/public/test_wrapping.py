@@ -11,6 +11,8 @@ import pytest
 from sayso import ConfigurationError, InvalidQuestion
 from tests.tools.support import approve, approved, asked, start
 
+pytestmark = pytest.mark.anywhere
+
 
 def face(function):
     signature, hints = inspect.signature(function), get_type_hints(function)

@@ -4,7 +4,8 @@ import asyncio
 import inspect
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import Mapping, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -42,6 +43,7 @@ class Deferred:
         self._functions: dict[str, Function] = {}
         self._workers: dict[Backend, tuple[threading.Thread, Stopper]] = {}
         self._loops: list[_Serving] = []
+        self._loops_to_come = 0
         self._lock = threading.Lock()
 
     def register(self, name: str, function: Function) -> None:
@@ -82,6 +84,15 @@ class Deferred:
                 worker[0].join()
         self._workers.pop(engine, None)
 
+    @contextmanager
+    def expecting_loop(self, mode: Mode) -> Iterator[None]:
+        """Keeps the thread worker off async functions while an async `serve` starts."""
+        self._loops_to_come += mode.is_async
+        try:
+            yield
+        finally:
+            self._loops_to_come -= mode.is_async
+
     async def serve_on_this_loop(self, engine: "Backend") -> None:
         """Async functions may need what the program has set up on its own event loop."""
         self._loops.append(serving := _Serving(asyncio.get_running_loop()))
@@ -101,7 +112,7 @@ class Deferred:
             names = [
                 name
                 for name, function in self._functions.copy().items()
-                if mode.is_async == (function.is_async and bool(self._loops))
+                if mode.is_async == (function.is_async and bool(self._loops_to_come or self._loops))
             ]
             is_exiting = not threading.main_thread().is_alive()
             return engine.due_calls(names, limit) if names and not is_exiting else []
