@@ -4,8 +4,8 @@ import asyncio
 import inspect
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import Mapping, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
