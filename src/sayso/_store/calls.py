@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Row, delete, exists, select, update
 
 from sayso._domain import jsondata, topics
 from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
+from sayso._domain.errors import KeyConflict
 from sayso._domain.request import Request
 from sayso._domain.threads import ENDED
 from sayso._store.database import Tx, as_datetime
@@ -50,7 +51,9 @@ def add(tx: Tx, agent: str, new: NewCall) -> bool:
 def twin(tx: Tx, agent: str, new: NewCall) -> tuple[Call, bool]:
     """The call that `new` repeats, and whether it is of the same function and arguments."""
     same = calls.c.id == new.id if new.key is None else calls.c.key == new.key
-    row = tx.execute(select(calls).where(calls.c.agent == agent, same)).one()
+    row = tx.execute(select(calls).where(calls.c.agent == agent, same)).first()
+    if row is None:
+        raise KeyConflict(f"The id {new.id} is in use.")
     return _call(row), row.fingerprint == new.fingerprint
 
 

@@ -1,0 +1,92 @@
+"""The internal routes trust nothing that a client sends."""
+
+from dataclasses import replace
+
+import httpx2
+import pytest
+
+from sayso import InvalidQuestion, KeyConflict, NotAllowed, NotFound
+from sayso._domain import topics
+from sayso._domain.calls import NewCall, Outcome
+from sayso._domain.errors import LeaseLost
+from sayso._domain.submission import build_submission, new_request_id
+from sayso._domain.threads import Step, ThreadKey, ThreadRecord
+from sayso._service.internal import Internal
+
+THEIRS = ThreadKey("shop", "refunds", "t")
+MINE = ThreadKey("rival", "refunds", "t")
+
+
+@pytest.fixture
+def rival(served):
+    return served.remote("rival")._core.engine()
+
+
+def post(served, name, key, body):
+    headers = {"authorization": f"Bearer {key}", "sayso-protocol": "1"}
+    return httpx2.post(f"{served.server.url}/internal/{name}", json=body, headers=headers)
+
+
+def test_another_agents_threads_calls_and_leases_are_out_of_reach(agent, rival):
+    call = agent.needs_approval(lambda: None, action="pay", defer=True)()
+    lease = rival.thread_lease(MINE)
+    assert lease.acquire()
+    record = ThreadRecord(key=MINE, status="waiting")
+    for attempt in (
+        lambda: rival.thread(THEIRS),
+        lambda: rival.thread_lease(THEIRS).acquire(),
+        lambda: rival._keeper.lease("listener:telegram").acquire(),
+        lambda: rival.cancel_thread(THEIRS),
+        lambda: rival.free_parked_thread(THEIRS),
+        lambda: rival.save_thread(lease, Step(replace(record, key=THEIRS))),
+        lambda: rival.save_thread(lease, Step(record, abandon={call.id: "mine now"})),
+        lambda: rival.save_thread(lease, Step(record, watch=[call.id])),
+        lambda: rival.submit(build_submission("Go?", {}), THEIRS),
+        lambda: rival.call(call.id, None),
+        lambda: rival.call_lease(call.id).acquire(),
+        lambda: rival.claim_call(lease, call.id),
+        lambda: rival.report_call(lease, call.id, "done", Outcome()),
+    ):
+        with pytest.raises((NotAllowed, NotFound)):
+            attempt()
+    assert (rival.get_many([call.id]), agent.get(call.id).status) == ([], "pending")
+
+
+def test_another_agents_ids_cannot_be_taken(agent, rival):
+    taken = agent.submit("Go?").id
+    with pytest.raises(KeyConflict):
+        rival.submit(replace(build_submission("Mine?", {}), id=taken))
+    new = NewCall(id=taken, key=None, function="f", action="f", fingerprint="x")
+    with pytest.raises(KeyConflict):
+        rival.open_call(new)
+    agent._core.engine().open_call(new := replace(new, id=new_request_id()))
+    with pytest.raises(KeyConflict):
+        rival.open_call(new)
+
+
+def test_a_write_needs_the_leases_token(rival):
+    with pytest.raises(LeaseLost):
+        rival.save_thread(rival.thread_lease(MINE), Step(ThreadRecord(key=MINE, status="waiting")))
+
+
+def test_a_submission_is_checked_again(rival):
+    made = build_submission("Go?", {})
+    for changes in ({"links": (("Order", "javascript:alert(1)"),)}, {"question": " "}):
+        with pytest.raises(InvalidQuestion):
+            rival.submit(replace(made, question=replace(made.question, **changes)))
+
+
+def test_streams_follow_only_ones_own_topics(served, agent):
+    theirs = [topics.request(agent.submit("Go?").id), topics.thread(THEIRS), topics.OUTBOX]
+    key = served.key("rival")
+    assert [post(served, "events", key, [one]).status_code for one in theirs] == [404, 403, 403]
+
+
+def test_no_call_is_open_without_a_key_and_no_nonsense_crashes_the_server(served):
+    names = [*vars(Internal), "events", "operations/_store", "operations/audit", "a/b/c"]
+    key = served.key("root", "admin")
+    for name in names:
+        assert post(served, name, "wrong", {}).status_code == 401
+        for body in ({}, {"key": 1, "request_id": "\0"}, {"request_id": "\0"}, [None]):
+            assert post(served, name, key, body).status_code < 500, name
+    assert "/internal" not in httpx2.get(f"{served.server.url}/openapi.json").text
