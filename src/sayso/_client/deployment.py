@@ -88,6 +88,7 @@ class _Start:
 
     def embedded(self) -> "Backend":
         from sayso._domain.destinations import Guard
+        from sayso._domain.inbox import check_public_url
         from sayso._service.engine import Engine
         from sayso._service.webhooks import Signer
 
@@ -96,5 +97,14 @@ class _Start:
         channels = self._settings.channels() if given.channels is None else given.channels
         hosts = self._value("allowed_private_hosts")
         signer = Signer(self._value("webhook_secret"), Guard(hosts or ()))
-        url = self._value("database_url")
-        return Engine(url, agent, channels, given.clock, listen=given.listen, signer=signer)
+        url, public_url = self._value("database_url"), self._settings.public_url
+        public_url = public_url and check_public_url(public_url)
+        return Engine(
+            url,
+            agent,
+            channels,
+            given.clock,
+            listen=given.listen,
+            signer=signer,
+            public_url=public_url,
+        )

@@ -29,12 +29,13 @@ class Person:
 class Invite:
     """Links that connect a person's device. Each works once, until `expires_at`.
 
-    A link is None when its channel is not set up.
+    `web_url` signs a browser in to the inbox. `telegram_url` is None when there is no bot.
     """
 
     person: str
     expires_at: datetime
     telegram_url: str | None = field(default=None, repr=False)
+    web_url: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Profile:
     name: str | None
     groups: tuple[str, ...]
     addresses: dict[str, str]
+    admin: bool = False
 
 
 @dataclass(frozen=True)

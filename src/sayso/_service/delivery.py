@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from sayso._domain import inbox
 from sayso._domain.copies import Copy, Role
+from sayso._domain.inbox import WEB
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
 from sayso._domain.submission import random_id
 from sayso._service.site import Site, shared_chat
-from sayso._store import audit, copies, outbox, people, requests
+from sayso._store import audit, copies, devices, outbox, people, requests
 from sayso._store.database import Tx
 
 SHOW = "show"
@@ -21,7 +23,9 @@ def lane_of(channel: str, address: str) -> str:
 
 def redraw(tx: Tx, copy: Copy) -> None:
     """The job carries no content: whenever it runs, it draws the state of that moment."""
-    if copy.channel != TERMINAL:
+    if copy.channel == WEB:  # an open page draws itself
+        tx.wake(inbox.topic(copy.address))
+    elif copy.channel != TERMINAL:
         lane = lane_of(copy.channel, copy.address)
         outbox.add(tx, SHOW, copy.queue, lane, copy.id, request_id=copy.request_id)
 
@@ -74,11 +78,20 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
     covered = {(copy.channel, copy.address) for copy in cards if copy.revision == request.revision}
     for person, via in requests.approvers_of(tx, request.id):
         chat = shared_chat(via)
-        for channel, address in [chat] if chat else people.addresses_of(tx, person).items():
+        for channel, address in [chat] if chat else _addresses_in_use(tx, person).items():
             if channel in outlets and (channel, address) not in covered:
                 covered.add((channel, address))
                 queue = queues.get((channel, address), outlets[channel].queue)
                 add_copy(tx, request, channel, queue, address, person_id=None if chat else person)
+        if (WEB, person) not in covered and devices.of(tx, person):
+            covered.add((WEB, person))
+            add_copy(tx, request, WEB, WEB, person, person_id=person, status="sent")
+
+
+def _addresses_in_use(tx: Tx, person: str) -> dict[str, str]:
+    addresses = people.addresses_of(tx, person)
+    muted = people.muted_by(tx, person) if addresses else ()
+    return {channel: address for channel, address in addresses.items() if channel not in muted}
 
 
 def terminal_copy(tx: Tx, request: Request) -> Copy:
@@ -99,7 +112,8 @@ def remind(tx: Tx, request: Request) -> None:
         (copy.channel, copy.address): copy
         for copy in live
         if (copy.role, copy.status, copy.revision) == ("request", "sent", request.revision)
-        and copy.channel != TERMINAL
+        and copy.channel not in (TERMINAL, WEB)
+        and not (copy.person_id and copy.channel in people.muted_by(tx, copy.person_id))
         and copy.person_id not in request.approved_by
     }
     for copy in seen.values():

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from sayso._domain.errors import ConfigurationError, NotFound
+from sayso._domain.inbox import WEB
 from sayso._domain.people import (
     ANYONE,
     DEFAULT_GROUP,
@@ -22,7 +23,7 @@ from sayso._domain.people import (
 from sayso._domain.text import fold
 from sayso._service import delivery, requests
 from sayso._service.site import Site, room_group
-from sayso._store import audit, copies, keys, people
+from sayso._store import audit, copies, devices, keys, people
 from sayso._store import requests as rows
 from sayso._store.database import Tx
 
@@ -56,18 +57,28 @@ def add_person(
     name: str | None,
     groups: Iterable[str],
     addresses: Mapping[str, str],
+    admin: bool | None = None,
 ) -> Profile:
     """Create a person, or add to one. What is not given stays as it is."""
     person = person_named(tx, person_id)
     if name is not None:
         people.rename(tx, person, check_name(name, "The name"))
+    if not isinstance(admin, bool | None):  # the text "false" would otherwise make an admin
+        raise ConfigurationError("admin must be true or false.")
+    if admin is not None:
+        people.set_admin(tx, person, admin)
     for group in groups:
         people.join(tx, claim(tx, group, "group"), person)
     for channel, address in addresses.items():
         set_address(tx, site, person, channel, check_address(channel, address))
     [profile] = people.profiles(tx, person)
     audit.record(
-        tx, "person_saved", person=person, groups=profile.groups, addresses=profile.addresses
+        tx,
+        "person_saved",
+        person=person,
+        groups=profile.groups,
+        addresses=profile.addresses,
+        admin=admin,
     )
     return profile
 
@@ -102,13 +113,31 @@ def set_address(tx: Tx, site: Site, person: str, channel: str, address: str) -> 
         return
     if old := people.addresses_of(tx, person).get(channel):
         people.remove_address(tx, channel, person)
+        if channel == "email":  # whoever reads the old mailbox holds these links
+            devices.remove_passes(tx, person)
         for copy in copies.open_at(tx, channel, old):
             delivery.retire(tx, copy)
     if owner is not None:
         _absorb(tx, owner, person)
     people.add_address(tx, channel, address, person)
+    catch_up(tx, site, person)
+
+
+def catch_up(tx: Tx, site: Site, person: str) -> None:
+    """Send what is waiting for them to a channel that they have just gained."""
     for request_id in rows.open_for(tx, person):
         delivery.reach_approvers(tx, site, requests.find(tx, request_id))
+
+
+def switch_channel(tx: Tx, site: Site, person: str, channel: str, is_on: bool) -> None:
+    """Messages that have arrived there can still be answered."""
+    was_on = channel not in people.muted_by(tx, person)
+    if is_on == was_on:
+        return
+    people.set_muted(tx, person, channel, not is_on)
+    audit.record(tx, "channel_on" if is_on else "channel_off", person=person, channel=channel)
+    if is_on:
+        catch_up(tx, site, person)
 
 
 def _absorb(tx: Tx, stand_in: str, person: str) -> None:
@@ -120,7 +149,9 @@ def _absorb(tx: Tx, stand_in: str, person: str) -> None:
         rows.remove_approver(tx, request_id, stand_in, None)
         rows.add_approvers(tx, request_id, [rows.Approver(person, via) for _, via in places])
         for copy in copies.live(tx, request_id):
-            if copy.person_id == stand_in:
+            if copy.person_id == stand_in and copy.channel == WEB:
+                delivery.retire(tx, copy)
+            elif copy.person_id == stand_in:
                 copies.change(tx, copy.id, person_id=person)
         request = requests.find(tx, request_id)
         if stand_in in request.approved_by:
@@ -128,6 +159,7 @@ def _absorb(tx: Tx, stand_in: str, person: str) -> None:
             requests.save(tx, replace(request, approved_by=tuple(votes)))
     inherited = people.addresses_of(tx, stand_in).items()
     own = people.addresses_of(tx, person)
+    devices.hand_over(tx, stand_in, person)
     people.forget(tx, stand_in)
     for channel, address in inherited:
         if channel not in own:

@@ -12,13 +12,14 @@ from sayso._domain import answers, topics
 from sayso._domain.answers import Answer
 from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
 from sayso._domain.clock import Clock
-from sayso._domain.errors import ConfigurationError, LeaseLost, StorageError
+from sayso._domain.errors import LeaseLost, StorageError
+from sayso._domain.inbox import WEB
 from sayso._domain.keys import ApiKey
-from sayso._domain.people import Invite, Profile
+from sayso._domain.people import OPERATOR, Invite, Profile
 from sayso._domain.request import Request
 from sayso._domain.submission import Submission
 from sayso._domain.threads import Step, ThreadKey, ThreadRecord
-from sayso._service import calls, directory, listener, requests, threads
+from sayso._service import calls, directory, listener, requests, signin, threads
 from sayso._service.console import Console
 from sayso._service.desk import ChannelHost
 from sayso._service.dispatcher import Dispatcher
@@ -55,6 +56,7 @@ class Engine:
         *,
         listen: bool,
         signer: Signer,
+        public_url: str | None = None,
     ) -> None:
         """Without `listen`, it only sends, and announces nothing: right for a short command."""
         self.agent = agent
@@ -65,7 +67,10 @@ class Engine:
         )
         outgoing = [channel for channel in channels if not isinstance(channel, Terminal)]
         self.site = Site(
-            {c._name: Outlet(c._queue, c._room) for c in outgoing}, terminal is not None, signer
+            {c._name: Outlet(c._queue, c._room) for c in outgoing},
+            terminal is not None,
+            signer,
+            public_url,
         )
         self.store = open_store(database_url, clock)
         try:
@@ -214,10 +219,15 @@ class Engine:
         return self.store.write(lambda tx: requests.cancel(tx, request_id, agent, reason))
 
     def add_person(
-        self, person: str, name: str | None, groups: Sequence[str], addresses: Mapping[str, str]
+        self,
+        person: str,
+        name: str | None,
+        groups: Sequence[str],
+        addresses: Mapping[str, str],
+        admin: bool | None = None,
     ) -> Profile:
         return self.store.write(
-            lambda tx: directory.add_person(tx, self.site, person, name, groups, addresses),
+            lambda tx: directory.add_person(tx, self.site, person, name, groups, addresses, admin),
             directory=True,
         )
 
@@ -227,17 +237,21 @@ class Engine:
     def connect(self, person: str) -> Invite:
         tokens = {name: directory.new_invite_token() for name in self.hosts}
         urls = {name: self.hosts[name].channel._invite_url(token) for name, token in tokens.items()}
-        if not any(urls.values()):
-            raise ConfigurationError("There is no channel to connect to. Set SAYSO_TELEGRAM_TOKEN.")
+        tokens = {name: token for name, token in tokens.items() if urls[name]}
+        tokens[WEB] = directory.new_invite_token()
 
         def work(tx: Tx) -> Invite:
             return Invite(
                 directory.invite(tx, person, tokens),
                 as_datetime(tx.now + directory.INVITE_SECONDS),
                 telegram_url=urls.get("telegram"),
+                web_url=signin.connect_url(tx, self.site, tokens[WEB]),
             )
 
         return self.store.write(work)
+
+    def connect_operator(self) -> Invite:
+        return self.store.write(lambda tx: signin.invite(tx, self.site, OPERATOR))
 
     def thread_lease(self, key: ThreadKey) -> Lease:
         return self._keeper.lease(topics.thread(key))

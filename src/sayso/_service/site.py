@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sayso._domain import jsondata
+from sayso._domain import inbox, jsondata
 from sayso._domain.people import Room
 from sayso._service.webhooks import Signer
 from sayso._store import notes
@@ -12,6 +12,7 @@ from sayso._store.database import Tx
 BUILT_IN = ("telegram",)
 
 _ANNOUNCED = "channels"
+_SERVER_URL = "server-url"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,14 @@ class Site:
     outlets: dict[str, Outlet] = field(default_factory=dict)
     has_terminal: bool = False
     signer: Signer = field(default_factory=Signer)
+    public_url: str | None = None
+
+    def inbox_url(self, tx: Tx) -> str:
+        """Where links lead. A process that was not told asks where a server last started."""
+        return (self.public_url or notes.get(tx, _SERVER_URL) or inbox.LOCAL_URL) + inbox.PATH
+
+    def announce_server(self, tx: Tx, listening_at: str) -> None:
+        notes.put(tx, _SERVER_URL, self.public_url or listening_at)
 
     def everywhere(self, tx: Tx) -> dict[str, Outlet]:
         announced = notes.get(tx, _ANNOUNCED) or {}

@@ -10,7 +10,17 @@ from sayso._domain.threads import ENDED
 from sayso._store import calls as call_rows
 from sayso._store.database import Tx, as_datetime
 from sayso._store.outbox import WEBHOOK
-from sayso._store.tables import approvers, audit, calls, copies, outbox, requests, threads, watchers
+from sayso._store.tables import (
+    approvers,
+    audit,
+    calls,
+    copies,
+    outbox,
+    passes,
+    requests,
+    threads,
+    watchers,
+)
 
 
 def record(
@@ -75,7 +85,7 @@ def prune(tx: Tx, before: float, limit: int) -> int:
         # First, since the trail refuses to lose the events of a request that exists.
         tx.execute(delete(requests).where(requests.c.id.in_(ids)))
         call_rows.forget(tx, ids)
-        for table in (approvers, copies, outbox, watchers, audit):
+        for table in (approvers, copies, outbox, passes, watchers, audit):
             tx.execute(delete(table).where(table.c.request_id.in_(ids)))
     return len(ids)
 

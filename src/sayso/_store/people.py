@@ -9,7 +9,7 @@ from sqlalchemy import delete, select, update
 from sayso._domain.people import Profile, is_email
 from sayso._domain.text import fold
 from sayso._store.database import Tx
-from sayso._store.tables import addresses, invites, members, names
+from sayso._store.tables import addresses, admins, devices, invites, members, muted, names, passes
 
 NameKind = Literal["person", "group", "chat", "agent"]
 
@@ -56,7 +56,7 @@ def display_names(tx: Tx, ids: Collection[str]) -> dict[str, str]:
 
 def forget(tx: Tx, name_id: str) -> None:
     tx.execute(delete(names).where(names.c.folded == fold(name_id)))
-    for table in (members, addresses, invites):
+    for table in (members, addresses, invites, admins, muted, devices, passes):
         tx.execute(delete(table).where(table.c.person_id == name_id))
 
 
@@ -65,9 +65,37 @@ def profiles(tx: Tx, only: str | None = None) -> list[Profile]:
     if only is not None:
         query = query.where(names.c.folded == fold(only))
     return [
-        Profile(row.id, row.name, tuple(groups_of(tx, row.id)), addresses_of(tx, row.id))
+        Profile(
+            row.id,
+            row.name,
+            tuple(groups_of(tx, row.id)),
+            addresses_of(tx, row.id),
+            is_admin(tx, row.id),
+        )
         for row in tx.execute(query).all()
     ]
+
+
+def is_admin(tx: Tx, person: str) -> bool:
+    return tx.execute(select(admins).where(admins.c.person_id == person)).first() is not None
+
+
+def set_admin(tx: Tx, person: str, admin: bool) -> None:
+    if admin:
+        tx.insert_new(admins, {"person_id": person})
+    else:
+        tx.execute(delete(admins).where(admins.c.person_id == person))
+
+
+def muted_by(tx: Tx, person: str) -> set[str]:
+    return set(tx.execute(select(muted.c.channel).where(muted.c.person_id == person)).scalars())
+
+
+def set_muted(tx: Tx, person: str, channel: str, is_muted: bool) -> None:
+    if is_muted:
+        tx.insert_new(muted, {"person_id": person, "channel": channel})
+    else:
+        tx.execute(delete(muted).where(muted.c.person_id == person, muted.c.channel == channel))
 
 
 def members_of(tx: Tx, group: str) -> list[str]:
@@ -110,21 +138,21 @@ def remove_address(tx: Tx, channel: str, person: str) -> None:
     tx.execute(delete(addresses).where(theirs))
 
 
-def _hashed(token: str) -> str:
+def hashed(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def add_invite(tx: Tx, token: str, channel: str, person: str, expires_at: float) -> None:
     tx.execute(delete(invites).where(invites.c.expires_at <= tx.now))
     row = {"channel": channel, "person_id": person, "expires_at": expires_at}
-    tx.execute(invites.insert(), row | {"token_hash": _hashed(token)})
+    tx.execute(invites.insert(), row | {"token_hash": hashed(token)})
 
 
 def invited(tx: Tx, token: str, channel: str) -> str | None:
     valid = (invites.c.channel == channel) & (invites.c.expires_at > tx.now)
-    query = select(invites.c.person_id).where(invites.c.token_hash == _hashed(token), valid)
+    query = select(invites.c.person_id).where(invites.c.token_hash == hashed(token), valid)
     return tx.execute(query).scalar()
 
 
 def spend_invite(tx: Tx, token: str) -> None:
-    tx.execute(delete(invites).where(invites.c.token_hash == _hashed(token)))
+    tx.execute(delete(invites).where(invites.c.token_hash == hashed(token)))

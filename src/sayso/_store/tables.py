@@ -71,6 +71,45 @@ invites = Table(
     Column("expires_at", Double, nullable=False),
 )
 
+# Browsers that are signed in to the web inbox.
+devices = Table(
+    "sayso_devices",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("token_hash", Text, nullable=False),
+    Column("person_id", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Index("sayso_devices_token", "token_hash", unique=True),
+    Index("sayso_devices_person", "person_id"),
+)
+
+# Links on which one person can answer one request without signing in.
+passes = Table(
+    "sayso_passes",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("request_id", Text, nullable=False),
+    Column("person_id", Text, nullable=False),
+    Index("sayso_passes_request", "request_id"),
+    Index("sayso_passes_person", "person_id"),
+)
+
+admins = Table(
+    "sayso_admins",
+    metadata,
+    Column("person_id", Text, primary_key=True),
+)
+
+# The channels that people have turned off.
+muted = Table(
+    "sayso_muted",
+    metadata,
+    Column("person_id", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+)
+
 # `submission` never changes. `args` is set once an edit has replaced the submitted ones.
 # `signer` is set if the request has webhooks.
 requests = Table(

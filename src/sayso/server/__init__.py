@@ -2,7 +2,9 @@
 
 from importlib.util import find_spec
 
-if _missing := [one for one in ("fastapi", "prometheus_client", "uvicorn") if not find_spec(one)]:
+if _missing := [
+    one for one in ("fastapi", "jinja2", "prometheus_client", "uvicorn") if not find_spec(one)
+]:
     raise ModuleNotFoundError(
         "Sayso's HTTP server needs the `server` extra. In Sayso's checkout: "
         "pip install '.[server]'",

@@ -17,6 +17,7 @@ from sayso.server._context import Context
 from sayso.server._description import describe
 from sayso.server._problems import answer_failures
 from sayso.server._rates import RateLimit
+from sayso.server.inbox._app import add_inbox
 
 
 def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
@@ -55,6 +56,7 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
     app.state.context = context
     for routes in (_internal, _requests, _people, _monitoring, _telegram):
         app.include_router(routes.router)
+    add_inbox(app)
     app.add_middleware(CallLog)
     answer_failures(app)
     describe(app)

@@ -42,6 +42,34 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.Double, nullable=False),
     )
     op.create_table(
+        "sayso_devices",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("token_hash", sa.Text, nullable=False),
+        sa.Column("person_id", sa.Text, nullable=False),
+        sa.Column("label", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("seen_at", sa.Double, nullable=False),
+        sa.Index("sayso_devices_token", "token_hash", unique=True),
+        sa.Index("sayso_devices_person", "person_id"),
+    )
+    op.create_table(
+        "sayso_passes",
+        sa.Column("token_hash", sa.Text, primary_key=True),
+        sa.Column("request_id", sa.Text, nullable=False),
+        sa.Column("person_id", sa.Text, nullable=False),
+        sa.Index("sayso_passes_request", "request_id"),
+        sa.Index("sayso_passes_person", "person_id"),
+    )
+    op.create_table(
+        "sayso_admins",
+        sa.Column("person_id", sa.Text, primary_key=True),
+    )
+    op.create_table(
+        "sayso_muted",
+        sa.Column("person_id", sa.Text, primary_key=True),
+        sa.Column("channel", sa.Text, primary_key=True),
+    )
+    op.create_table(
         "sayso_requests",
         sa.Column("seq", SERIAL, primary_key=True),
         sa.Column("id", sa.Text, nullable=False),

@@ -1,0 +1,54 @@
+"""Signing in to the web inbox, each step as a transaction."""
+
+from datetime import timedelta
+
+from sayso._domain.inbox import Viewer
+from sayso._domain.people import Invite
+from sayso._service import signin
+from sayso._service.engine import Engine
+from sayso._store import devices
+
+_NOTE_USE_EVERY = timedelta(hours=1)  # so that reading a page is seldom a write
+
+
+class Entrance:
+    def __init__(self, engine: Engine) -> None:
+        self._store, self._site = engine.store, engine.site
+
+    def url(self) -> str:
+        return self._store.read(self._site.inbox_url)
+
+    def open_at(self, url: str) -> None:
+        """Tell the processes that have no SAYSO_PUBLIC_URL where their links should lead."""
+        self._store.write(lambda tx: self._site.announce_server(tx, url))
+
+    def first_operator_invite(self) -> Invite | None:
+        return self._store.write(
+            lambda tx: signin.first_operator_invite(tx, self._site), directory=True
+        )
+
+    def invited(self, token: str) -> Viewer:
+        return self._store.read(lambda tx: signin.invited(tx, token))
+
+    def sign_in(self, token: str, label: str, instead_of: Viewer | None) -> str:
+        """A browser holds one session, so the one that it had must not stay on a device list."""
+        secret = self._store.write(lambda tx: signin.sign_in(tx, self._site, token, label))
+        if instead_of is not None:
+            self.sign_out(instead_of, instead_of.device or "")
+        return secret
+
+    def sign_out(self, viewer: Viewer, device: str) -> None:
+        self._store.write(lambda tx: signin.sign_out(tx, viewer.person, device), directory=True)
+
+    def on_device(self, secret: str) -> Viewer | None:
+        """Nothing is cached, so a device that is revoked anywhere is out at once."""
+        found = self._store.read(lambda tx: signin.on_device(tx, secret))
+        if found is None:
+            return None
+        viewer, idle = found
+        if idle > _NOTE_USE_EVERY:
+            self._store.write(lambda tx: devices.touch(tx, viewer.device or ""))
+        return viewer
+
+    def with_link(self, token: str) -> Viewer:
+        return self._store.read(lambda tx: signin.with_link(tx, token))

@@ -1,0 +1,112 @@
+"""The ways into the web inbox: connect links, signed-in devices, and links to one request."""
+
+import secrets
+from datetime import timedelta
+
+from sayso._domain import inbox
+from sayso._domain.errors import NotFound
+from sayso._domain.inbox import WEB, Viewer
+from sayso._domain.people import OPERATOR, Invite
+from sayso._domain.submission import random_id
+from sayso._service import delivery, directory
+from sayso._service.site import Site
+from sayso._store import audit, copies, devices, notes, people, requests
+from sayso._store.database import Tx, as_datetime
+
+PASS_OUTLIVES_DECISION = timedelta(days=30)
+
+_OPERATOR_INVITED = "inbox:operator-invited"
+
+
+def request_url(tx: Tx, site: Site, request_id: str, person: str) -> str:
+    """A new link, for an email, on which `person` can read and answer this request alone.
+
+    It needs a write transaction. The link is a secret, and only its hash is stored.
+    """
+    token = secrets.token_urlsafe(24)
+    devices.add_pass(tx, token, request_id, person)
+    return f"{site.inbox_url(tx)}/link/{token}"
+
+
+def page_url(tx: Tx, site: Site, request_id: str) -> str:
+    """The request's page for a signed-in device. It is no secret."""
+    return f"{site.inbox_url(tx)}/requests/{request_id}"
+
+
+def connect_url(tx: Tx, site: Site, token: str) -> str:
+    return f"{site.inbox_url(tx)}/connect/{token}"
+
+
+def invite(tx: Tx, site: Site, person: str) -> Invite:
+    """A link to the inbox alone, for a known person or the operator."""
+    token, until = directory.new_invite_token(), tx.now + directory.INVITE_SECONDS
+    people.add_invite(tx, token, WEB, person, until)
+    audit.record(tx, "person_invited", person=person)
+    if person == OPERATOR:
+        notes.put(tx, _OPERATOR_INVITED, True)
+    return Invite(person, as_datetime(until), web_url=connect_url(tx, site, token))
+
+
+def first_operator_invite(tx: Tx, site: Site) -> Invite | None:
+    return None if notes.get(tx, _OPERATOR_INVITED) else invite(tx, site, OPERATOR)
+
+
+def invited(tx: Tx, token: str) -> Viewer:
+    """Whom a connect link would sign in. Asking does not spend it."""
+    person = people.invited(tx, token, WEB)
+    if person is None:
+        raise NotFound("This link has been used or has expired. Ask for a new one.")
+    return _viewer(tx, person)
+
+
+def sign_in(tx: Tx, site: Site, token: str, label: str) -> str:
+    """Spend a connect link. Returns the secret that the device shows from now on."""
+    invited(tx, token)  # so that a bad link locks nothing
+    tx.lock_directory()
+    person = invited(tx, token).person
+    people.spend_invite(tx, token)
+    secret, device = secrets.token_urlsafe(32), random_id(12)
+    devices.add(tx, device, secret, person, label)
+    audit.record(tx, "person_connected", person=person, channel=WEB, device=device)
+    directory.catch_up(tx, site, person)
+    return secret
+
+
+def sign_out(tx: Tx, person: str, device_id: str) -> None:
+    tx.lock_directory()
+    if device_id not in [device.id for device in devices.of(tx, person)]:
+        raise NotFound("That device is already signed out.")
+    devices.remove(tx, device_id)
+    audit.record(tx, "device_revoked", person=person, channel=WEB, device=device_id)
+    tx.wake(inbox.topic(person))
+    if not devices.of(tx, person):
+        for copy in copies.open_at(tx, WEB, person):
+            delivery.retire(tx, copy)
+
+
+def on_device(tx: Tx, secret: str) -> tuple[Viewer, timedelta] | None:
+    """Who is signed in, and how long ago this device was last noted as in use."""
+    device = devices.with_token(tx, secret)
+    if device is None:
+        return None
+    return _viewer(tx, device.person, device.id), tx.moment - device.seen_at
+
+
+def with_link(tx: Tx, token: str) -> Viewer:
+    """Never an admin, whoever they are: a forwarded email must give away one request at most."""
+    request_id, person = devices.pass_with(tx, token) or ("", "")
+    request = requests.get(tx, request_id)
+    if request is not None and person in request.approvers:
+        ended = request.expires_at if request.decision is None else request.decision.decided_at
+        if ended is None or tx.moment < ended + PASS_OUTLIVES_DECISION:
+            return Viewer(person=person, name=_viewer(tx, person).name, only_request=request.id)
+    raise NotFound("This link no longer works. It may be cut short, or the request is not yours.")
+
+
+def _viewer(tx: Tx, person: str, device: str | None = None) -> Viewer:
+    return Viewer(
+        person=person,
+        name=people.display_names(tx, [person]).get(person, person),
+        is_admin=person == OPERATOR or people.is_admin(tx, person),
+        device=device,
+    )

@@ -1,0 +1,63 @@
+"""Rows that let a browser in: signed-in devices, and passes to one request."""
+
+from sqlalchemy import ColumnElement, delete, select, update
+
+from sayso._domain.inbox import Device
+from sayso._store.database import Tx, as_datetime
+from sayso._store.people import hashed
+from sayso._store.tables import devices, passes
+
+IDLE_SECONDS = 90 * 86400
+
+
+def _live(tx: Tx, *conditions: ColumnElement[bool]) -> list[Device]:
+    query = select(devices).where(devices.c.seen_at > tx.now - IDLE_SECONDS, *conditions)
+    return [
+        Device(row.id, row.person_id, row.label, *map(as_datetime, (row.created_at, row.seen_at)))
+        for row in tx.execute(query.order_by(devices.c.created_at, devices.c.id))
+    ]
+
+
+def add(tx: Tx, device_id: str, token: str, person: str, label: str) -> None:
+    row = {"id": device_id, "token_hash": hashed(token), "person_id": person, "label": label}
+    tx.execute(devices.insert(), row | {"created_at": tx.now, "seen_at": tx.now})
+
+
+def with_token(tx: Tx, token: str) -> Device | None:
+    return next(iter(_live(tx, devices.c.token_hash == hashed(token))), None)
+
+
+def of(tx: Tx, person: str) -> list[Device]:
+    return _live(tx, devices.c.person_id == person)
+
+
+def every(tx: Tx) -> list[Device]:
+    return _live(tx)
+
+
+def touch(tx: Tx, device_id: str) -> None:
+    tx.execute(update(devices).where(devices.c.id == device_id).values(seen_at=tx.now))
+
+
+def remove(tx: Tx, device_id: str) -> None:
+    tx.execute(delete(devices).where(devices.c.id == device_id))
+
+
+def hand_over(tx: Tx, old_owner: str, person: str) -> None:
+    for table in (devices, passes):
+        tx.execute(update(table).where(table.c.person_id == old_owner).values(person_id=person))
+
+
+def add_pass(tx: Tx, token: str, request_id: str, person: str) -> None:
+    row = {"token_hash": hashed(token), "request_id": request_id, "person_id": person}
+    tx.execute(passes.insert(), row)
+
+
+def pass_with(tx: Tx, token: str) -> tuple[str, str] | None:
+    """The request and the person that the token is for."""
+    row = tx.execute(select(passes).where(passes.c.token_hash == hashed(token))).first()
+    return None if row is None else (row.request_id, row.person_id)
+
+
+def remove_passes(tx: Tx, person: str) -> None:
+    tx.execute(delete(passes).where(passes.c.person_id == person))

@@ -1,0 +1,122 @@
+"""Who is calling, and whether the call really comes from one of the inbox's own pages."""
+
+import hmac
+from dataclasses import dataclass, field
+from typing import Annotated
+from urllib.parse import parse_qsl, urlsplit
+
+from fastapi import Depends
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sayso._domain.errors import InvalidCall, NotAllowed
+from sayso._domain.inbox import Viewer
+from sayso._service.engine import Engine
+from sayso._service.entrance import Entrance
+from sayso.server._bodies import _read as read_body
+from sayso.server._context import context_of
+
+COOKIE = "sayso_device"
+CSRF_HEADER = "x-csrf-token"
+
+_COOKIE_SECONDS = 400 * 86400  # the most that browsers keep; the server ends an idle device sooner
+_FORGED = "This form did not come from a current page of the inbox. Reload the page and try again."
+
+
+class SignedOut(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Session:
+    engine: Engine
+    viewer: Viewer
+    secret: str = field(repr=False)
+
+    @property
+    def csrf(self) -> str:
+        """Derived from the session's secret, so every replica agrees on it with nothing stored."""
+        return hmac.new(self.secret.encode(), b"csrf", "sha256").hexdigest()
+
+
+def _engine(request: Request) -> Engine:
+    return context_of(request).engine()
+
+
+Started = Annotated[Engine, Depends(_engine)]
+
+
+def device_session(request: Request, engine: Engine) -> Session | None:
+    """Blocks."""
+    secret = request.cookies.get(COOKIE)
+    viewer = Entrance(engine).on_device(secret) if secret else None
+    return Session(engine, viewer, secret) if viewer and secret else None
+
+
+async def _signed_in(request: Request, engine: Started) -> Session:
+    session = await run_in_threadpool(device_session, request, engine)
+    if session is None:
+        raise SignedOut
+    return await _admit(request, session)
+
+
+async def _by_link(request: Request, engine: Started, token: str) -> Session:
+    viewer = await run_in_threadpool(Entrance(engine).with_link, token)
+    return await _admit(request, Session(engine, viewer, token))
+
+
+async def _admit(request: Request, session: Session) -> Session:
+    request.state.inbox_session = session
+    if request.method not in ("GET", "HEAD"):
+        await run_in_threadpool(check_origin, request, session.engine)
+        given = request.headers.get(CSRF_HEADER) or (await _form(request)).get("csrf", "")
+        if not hmac.compare_digest(given.encode(), session.csrf.encode()):
+            raise NotAllowed(_FORGED)
+    return session
+
+
+async def _form(request: Request) -> dict[str, str]:
+    if not hasattr(request.state, "inbox_form"):
+        try:
+            text = (await read_body(request)).decode()
+            pairs = parse_qsl(text, keep_blank_values=True, errors="strict")
+        except UnicodeError:
+            raise InvalidCall("The form is not UTF-8 text.") from None
+        request.state.inbox_form = dict(pairs)
+    form: dict[str, str] = request.state.inbox_form
+    return form
+
+
+SignedIn = Annotated[Session, Depends(_signed_in)]
+ByLink = Annotated[Session, Depends(_by_link)]
+Posted = Annotated[dict[str, str], Depends(_form)]
+
+
+def check_origin(request: Request, engine: Engine) -> None:
+    """Blocks. Browsers send Sec-Fetch-Site only over TLS and to localhost, and else an Origin."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site is not None:
+        is_ours = site in ("same-origin", "none")
+    else:
+        hosts = (request.headers.get("host", ""), urlsplit(Entrance(engine).url()).netloc)
+        is_ours = origin is None or origin.partition("://")[2].lower() in map(str.lower, hosts)
+    if not is_ours:
+        raise NotAllowed(_FORGED)
+
+
+def keep(response: Response, request: Request, engine: Engine, secret: str | None) -> None:
+    """Blocks. Set the cookie or, with None, clear it.
+
+    Only for a route directly under the inbox: with no Path, the browser then confines the cookie to
+    the inbox, under whatever prefix it sees.
+    """
+    response.set_cookie(
+        COOKIE,
+        secret or "",
+        max_age=_COOKIE_SECONDS if secret else 0,
+        path=None,
+        secure=request.url.scheme == "https" or Entrance(engine).url().lower().startswith("https:"),
+        httponly=True,
+        samesite="lax",  # strict would show a signed-out page to whoever follows a link from a chat
+    )
