@@ -2,6 +2,8 @@ import subprocess
 import sys
 
 from tests.support.docs import blocks
+from tests.support.postgres import free_port
+from tests.support.shell import run_shell
 
 
 def test_the_readme_runs_as_a_script_against_telegram(tg, tmp_path):
@@ -17,3 +19,13 @@ def test_the_readme_runs_as_a_script_against_telegram(tg, tmp_path):
         finally:
             script.kill()
     assert printed == ("Refunded 120.00 for A-17\n{'deployed': True}\n", "")
+
+
+def test_the_server_example_completes_with_curl(tmp_path):
+    (tmp_path / "agent.py").write_text(blocks("README.md")[0])
+    start, answer = (b for b in blocks("README.md", "sh") if "8787" in b)
+    port = free_port()
+    start = start.replace("sayso serve &", f"sayso serve --port {port} >/dev/null & SERVER=$!")
+    until_asked = 'until sayso list --json | jq -e ".[0]" >/dev/null; do :; done\n'
+    script = f"trap 'kill $SERVER' EXIT\n{start}AGENT_PID=$!\n{until_asked}{answer}wait $AGENT_PID"
+    assert "Refunded 40.00 for A-17" in run_shell(script.replace("8787", str(port)))

@@ -44,7 +44,7 @@ def test_an_answer_at_one_replica_wakes_a_wait_at_another(served, agent, monkeyp
     assert asking.result(30).approved
 
 
-def test_a_timeout_holds_during_an_outage(served, agent, caplog):
+def test_a_timeout_holds_during_an_outage(served, agent):
     request = agent.submit("Go?")
     waiting = in_background(agent.wait, request.id, 1)
     served.server.stop()
@@ -54,10 +54,10 @@ def test_a_timeout_holds_during_an_outage(served, agent, caplog):
 
 def test_a_retried_submit_makes_one_request(agent, admin, trouble):
     trouble("submit", 429, "lost", 502, "lost")
+    request = agent.submit("Go?")
+    admin.decide(request.id, "approve", by="operator")
     trouble("get", 500, 503, 404)
-    asking = in_background(agent.ask, "Go?")
-    admin.decide(pending(admin)[0].id, "approve", by="operator")
-    assert (asking.result(30).approved, len(agent.list())) == (True, 1)
+    assert (agent.wait(request.id).approved, len(agent.list())) == (True, 1)
 
 
 def test_an_answer_whose_reply_was_lost_is_not_reported_as_someone_elses(agent, admin, trouble):

@@ -119,8 +119,9 @@ class Core:
         self, mode: Mode, request_id: str, timeout: Timeout, schema: Any
     ) -> Decision[Any]:
         engine = await mode.call(self.ready_engine)
-        request = await mode.call(engine.get, request_id, engine.agent)
-        waiter = Waiter(engine, mode, timeout, f"Request {request.id} is still open.")
+        waiter = Waiter(engine, mode, timeout, f"Request {request_id} is still open.")
+        with engine.subscribe(topics.SERVING) as bell:
+            request = await waiter.read(bell, partial(engine.get, request_id, engine.agent))
         decision = await until_decided(engine, waiter, request)
         if request.kind != "input" or decision.status != "answered":
             return decision

@@ -7,7 +7,7 @@ the waiter look again, so a change while there was no stream is never missed.
 import asyncio
 import threading
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any
 
 import httpx2
@@ -16,6 +16,7 @@ from sayso._client.remote.connection import Connection, backoff
 from sayso._domain.remote import STREAM_SECONDS
 from sayso._store.wakeups import Subscription, Wakeups
 
+_FOLLOWER = "sayso-stream"
 _TIMEOUT = httpx2.Timeout(STREAM_SECONDS + 15, connect=5, pool=None)
 
 
@@ -59,16 +60,20 @@ class Streams(Wakeups):
         async with httpx2.AsyncClient(**self._settings) as http:
             started.set_result((asyncio.get_running_loop(), http))
             await stop.wait()
+            await asyncio.sleep(0)  # so that the latest followers have begun, and have their names
             for task in (tasks := asyncio.all_tasks() - {asyncio.current_task()}):
-                task.cancel()
+                if task.get_name() == _FOLLOWER:
+                    task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _follow(http: httpx2.AsyncClient, subscription: Subscription) -> None:
+    if (task := asyncio.current_task()) is not None:
+        task.set_name(_FOLLOWER)
     delays = backoff()
     while True:
         with suppress(httpx2.HTTPError):
-            async with http.stream("POST", "events", json=subscription.topics) as response:
+            async with aclosing(await _open(http, subscription)) as response:
                 if response.status_code == 200:
                     async for _ in response.aiter_bytes():
                         subscription.ring()
@@ -76,6 +81,18 @@ async def _follow(http: httpx2.AsyncClient, subscription: Subscription) -> None:
                 elif response.status_code == 401:  # the waiter's next look raises the reason
                     subscription.ring()
         await asyncio.sleep(next(delays))
+
+
+async def _open(http: httpx2.AsyncClient, subscription: Subscription) -> httpx2.Response:
+    """Not cancelled half-way, which would leave a warning about a coroutine in the user's log."""
+    request = http.build_request("POST", "events", json=subscription.topics)
+    opening = asyncio.create_task(http.send(request, stream=True))
+    try:
+        return await asyncio.shield(opening)
+    except asyncio.CancelledError:
+        with suppress(httpx2.HTTPError):
+            await (await asyncio.shield(opening)).aclose()
+        raise
 
 
 class _Streamed(Subscription):
