@@ -1,0 +1,123 @@
+"""Telegram: buttons under a message, and replies to prompts."""
+
+from contextlib import contextmanager
+
+from sayso.channels.telegram import parse_callback
+from tests.support.waiting import eventually
+
+ACTIVE = {"text_link", "text_mention", "mention", "bot_command"}
+
+
+@contextmanager
+def start(fixture):
+    tg, human = fixture("tg"), fixture("make_human")(fixture("bot")())
+    with human:  # closed here, while the fake still runs
+        yield Driver(tg, human)
+
+
+class Driver:
+    channel = "telegram"
+
+    def __init__(self, tg, human):
+        self.tg, self.human = tg, human
+
+    def person(self, id, name):
+        user = self.tg.user(name)
+        self.human.add_person(id, name=name, telegram_id=user.id)
+        return Approver(user)
+
+    def go_down(self):
+        self.tg.fail("sendMessage", 502, times=None)
+
+    def wait_for_failure(self, request):
+        eventually(lambda: any(one.error for one in self.human.get(request.id).deliveries))
+
+    def come_back(self):
+        self.tg.recover()
+
+
+def buttons_of(message):
+    return {button["text"]: button["callback_data"] for row in message.keyboard for button in row}
+
+
+class Approver:
+    def __init__(self, user):
+        self.user = user
+
+    def open(self, request):
+        def shows_it(message):
+            button = parse_callback(next(iter(buttons_of(message).values()), None))
+            return button and (button.request_id, button.revision) == (request.id, request.revision)
+
+        cards = eventually(lambda: [one for one in self.user.chat.messages if shows_it(one)])
+        return Screen(self.user, cards[-1])
+
+    def intrude(self, screen):
+        self.user.tap(screen.card, data=screen.data("Approve")).answer()
+
+
+class Screen:
+    def __init__(self, user, card):
+        self.user, self.card, self.buttons = user, card, buttons_of(card)
+
+    def read(self):
+        files = [one.document.decode() for one in self.user.chat.messages if one.document]
+        return "\n".join([self.card.text, *files])
+
+    def is_open(self):
+        return bool(self.card.buttons)
+
+    def activated(self):
+        units = self.card.text.encode("utf-16-le")
+        return [
+            units[2 * one["offset"] : 2 * (one["offset"] + one["length"])].decode("utf-16-le")
+            for one in self.card.entities
+            if one["type"] in ACTIVE
+        ]
+
+    def approve(self):
+        return self.user.tap(self.card, data=self.data("Approve")).answer()
+
+    def reject(self, reason=None):
+        if reason:
+            return self._give(self.card, f"/reject {reason}").text
+        return self.user.tap(self.card, data=self.data("Reject")).answer()
+
+    def respond(self, values):
+        if not any("Respond" in label for label in self.buttons):
+            return self._pick(self.card, values["Answer"])
+        step = self._next(lambda: self.user.tap(self.card, data=self.data("Respond")))
+        for value in values.values():
+            step = self._give(step, value)
+            if step.text.startswith("⚠️"):
+                break
+        return self.user.tap(step, "Send").answer() if "✅ Send" in step.buttons else step.text
+
+    def edit(self, values):
+        step = self._next(lambda: self.user.tap(self.card, data=self.data("Edit")))
+        for label, value in values.items():
+            if not step.force_reply:
+                step = self._next(lambda panel=step, field=label: self.user.tap(panel, field))
+            step = self._give(step, value)
+            if step.text.startswith("⚠️"):
+                return step.text
+        return self.user.tap(step, "Approve").answer()
+
+    def data(self, label):
+        return next(data for text, data in self.buttons.items() if label in text)
+
+    def _next(self, act):
+        last = self.card.chat.messages[-1]
+        act()
+        return self.card.chat.wait_for(after=last)
+
+    def _give(self, prompt, value):
+        if value in prompt.buttons:
+            return self._next(lambda: self.user.tap(prompt, value))
+        return self.card.chat.wait_for(after=self.user.reply(prompt, value))
+
+    def _pick(self, message, label):
+        while label not in (page := message.buttons):
+            self.user.tap(message, "More")
+            message.wait_until(lambda turned: turned.buttons != page)
+        return self.user.tap(message, label).answer()
