@@ -26,7 +26,7 @@ from sayso._domain.errors import (
 )
 from sayso._domain.people import Invite, Person
 from sayso._domain.request import Decision, Delivery, Request
-from sayso.channels import Telegram, Terminal
+from sayso.channels import Email, Telegram, Terminal
 
 __all__ = [
     "AlreadyDecided",
@@ -37,6 +37,7 @@ __all__ = [
     "ConfigurationError",
     "Decision",
     "Delivery",
+    "Email",
     "InvalidAnswer",
     "InvalidQuestion",
     "InvalidWebhook",

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from sayso._cli import calls, output, people, threads
 from sayso._cli.backend import one_shot
@@ -20,6 +21,8 @@ from sayso._domain.text import listed, one_line, shorten
 from sayso._domain.threads import STOPPED
 from sayso._service.engine import Engine
 from sayso.channels import Telegram
+from sayso.channels._protocol import SendFailed
+from sayso.channels.email._addresses import is_loopback
 from sayso.channels.telegram._api import ApiError
 
 _IN_ENV_FILE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
@@ -61,6 +64,7 @@ def run_checks() -> Iterator[Finding]:
     except StorageError as error:
         fix = f"Check {PREFIX}DATABASE_URL, and that its server runs or its file can be written."
         yield Finding("database", "problem", str(error), fix)
+    yield from _email(settings)
     try:
         yield from _telegram(settings.telegram(), has_database)
     except SaysoError as error:
@@ -144,6 +148,23 @@ def _calls(engine: Backend) -> Finding:
         f"{output.count(len(unknown), 'call')} cut short: {shorten(listed(unknown), 200)}.",
         "Find out whether each had its effect. Then use `sayso calls done ID` or `retry`.",
     )
+
+
+def _email(settings: Settings) -> Iterator[Finding]:
+    try:
+        if (email := settings.email()) is None:
+            return
+        is_encrypted = email._conversation().rehearse()
+    except (ConfigurationError, SendFailed) as error:
+        yield Finding("email", "problem", str(error))
+        return
+    yield Finding("email", "ok", f"{email._server} takes mail from {email._sender.address}.")
+    if not is_encrypted and not is_loopback(email._server.host):
+        detail = "Mail goes to the server unencrypted, and whoever reads a link can answer."
+        yield Finding("email", "warning", detail, "Use a port on which it offers TLS.")
+    if is_loopback(urlsplit(email._public_url).hostname or ""):
+        fix = f"Set {PREFIX}PUBLIC_URL to an address that the readers can reach."
+        yield Finding("email", "warning", "The links open only on this machine.", fix)
 
 
 def _telegram(bot: Telegram | None, has_database: bool) -> Iterator[Finding]:

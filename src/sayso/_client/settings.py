@@ -9,7 +9,7 @@ from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 
 from sayso._domain.errors import ConfigurationError
-from sayso.channels import Telegram, Terminal
+from sayso.channels import Email, Telegram, Terminal
 from sayso.channels._protocol import Channel
 
 PREFIX = "SAYSO_"
@@ -39,6 +39,8 @@ class Settings(BaseSettings):
     telegram_poll: bool | None = None
     telegram_webhook: bool | None = None
     telegram_api_url: str | None = None
+    smtp_url: SecretStr | None = None
+    email_from: str | None = None
 
     @field_validator("*", mode="before")
     @classmethod
@@ -51,7 +53,7 @@ class Settings(BaseSettings):
         return text
 
     def channels(self) -> list[Channel]:
-        return [Terminal(), *filter(None, [self.telegram()])]
+        return [Terminal(), *filter(None, [self.telegram(), self.email()])]
 
     def server_channels(self) -> list[Channel]:
         """Nobody watches a server's terminal."""
@@ -77,6 +79,19 @@ class Settings(BaseSettings):
                 )
             given["public_url"] = self.public_url
         return Telegram(**given) if given else None
+
+    def email(self) -> Email | None:
+        if self.smtp_url and self.email_from and self.public_url:
+            return Email(self.smtp_url, self.email_from, public_url=self.public_url)
+        if not self.smtp_url and not self.email_from:
+            return None
+        needs = {
+            "SMTP_URL (the mail server)": self.smtp_url,
+            "EMAIL_FROM (the sender's address)": self.email_from,
+            "PUBLIC_URL (where `sayso serve` is reached, for the links)": self.public_url,
+        }
+        missing = " and ".join(PREFIX + name for name, value in needs.items() if not value)
+        raise ConfigurationError(f"Email is half set up: it also needs {missing}.")
 
     def _section(self, prefix: str) -> dict[str, Any]:
         return {

@@ -12,12 +12,12 @@ from sayso._domain.copies import Copy
 from sayso._domain.errors import NotAllowed
 from sayso._domain.people import ANYONE, stand_in_id
 from sayso._domain.request import Request
-from sayso._service import delivery, directory, requests
+from sayso._service import delivery, directory, requests, signin
 from sayso._service.site import Site, shared_chat
 from sayso._store import copies, notes, outbox, people
 from sayso._store import requests as rows
 from sayso._store.database import Store, Tx
-from sayso.channels._protocol import Channel, Desk, Incoming, Sender, View
+from sayso.channels._protocol import Channel, Desk, Incoming, Sender, SendFailed, View
 
 T = TypeVar("T")
 
@@ -105,6 +105,20 @@ class _Desk:
             shared_chat(group) == (self._channel, address)
             for group in people.groups_of(self._tx, ANYONE)
         )
+
+    def beside(self, view: View) -> list[Copy]:
+        here = (self._channel, view.copy.address)
+        return [c for c in copies.live(self._tx, view.request.id) if (c.channel, c.address) == here]
+
+    def is_turned_off(self, view: View) -> bool:
+        return self._channel in people.muted_by(self._tx, view.copy.person_id or "")
+
+    def answer_url(self, view: View, public_url: str) -> str:
+        person = people.owner_of(self._tx, self._channel, view.copy.address)
+        if person is None or person != view.copy.person_id:
+            raise SendFailed("The address has changed hands.")  # the retry finds the copy retired
+        site = replace(self._site, public_url=public_url)
+        return signin.request_url(self._tx, site, view.request.id, person)
 
     def add_step(self, view: View, person: str, state: dict[str, Any]) -> None:
         delivery.add_beside(

@@ -146,7 +146,7 @@ class Engine:
         self.store.close()
 
     def _warn_if_nobody_listens(self) -> None:
-        is_fed = any(not host.channel._listens for host in self.hosts.values())
+        is_fed = any(not self.hosts[n].channel._listens for n in BUILT_IN if n in self.hosts)
         if not self._has_asked or is_fed:
             return
         left_open = self.search(self.agent, "pending", None, 100)

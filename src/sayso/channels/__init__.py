@@ -1,6 +1,7 @@
 """The ways to reach people. Pass them as `Sayso(channels=[...])`."""
 
 from sayso.channels._terminal import Terminal
+from sayso.channels.email import Email
 from sayso.channels.telegram import Telegram
 
-__all__ = ["Telegram", "Terminal"]
+__all__ = ["Email", "Telegram", "Terminal"]

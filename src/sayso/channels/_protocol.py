@@ -83,6 +83,15 @@ class Desk(Protocol):
     def knows(self, sender: Sender, address: str) -> bool:
         """Whether the sender is a known person, or may answer in the chat at `address`."""
 
+    def beside(self, view: View) -> list[Copy]:
+        """The request's live copies at this copy's address, oldest first."""
+
+    def is_turned_off(self, view: View) -> bool:
+        """Whether the copy's owner wants nothing more on this channel."""
+
+    def answer_url(self, view: View, public_url: str) -> str:
+        """A new secret link, on which the owner of the copy's address can answer this request."""
+
     def add_step(self, view: View, person: str, state: dict[str, Any]) -> None: ...
 
     def steps(self, view: View, person: str) -> list[Copy]:

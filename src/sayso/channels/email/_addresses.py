@@ -1,0 +1,121 @@
+"""Mail addresses and the SMTP URL, from the way people write them."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from sayso._domain.destinations import BadUrl, parse_url
+from sayso._domain.errors import ConfigurationError
+
+_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~\x80-\U0010ffff-]+"
+_LOCAL_PART = re.compile(rf"{_ATOM}(\.{_ATOM})*")
+_NAMED = re.compile(r"(.*?)\s*<\s*([^<>]*?)\s*>")
+# Up to the last @ is the login, so that a pasted user name or password needs no escaping.
+_URL = re.compile(r"(smtps?)://(?:(.*)@)?([^@/?#]+)/?(?:\?([^@]*))?", re.IGNORECASE)
+_QUERIES = {"": "offered", "starttls=always": "always", "starttls=never": "never"}
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    name: str
+    address: str
+
+    @property
+    def domain(self) -> str:
+        return self.address.rpartition("@")[2]
+
+
+@dataclass(frozen=True)
+class Server:
+    """`tls` is "implicit", or says when to use STARTTLS: "always", "offered" or "never"."""
+
+    host: str
+    port: int
+    tls: str
+    login: tuple[str, str] | None = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def on_the_wire(address: str) -> str | None:
+    """The address with its domain in ASCII; None if a header could not hold it as it is."""
+    local, _, domain = address.rpartition("@")
+    is_plain = _LOCAL_PART.fullmatch(local) and local.isprintable() and "=?" not in local
+    if not is_plain or set(domain) & set(":/?#[]") or len(address) > 254:
+        return None
+    try:
+        return f"{local}@{parse_url(f'http://{domain}').host}"
+    except BadUrl:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return bool(re.fullmatch(r"(.+\.)?localhost|127(\.[0-9]+){3}|::1", host))
+
+
+def read_sender(given: object) -> Mailbox:
+    text = given.strip() if isinstance(given, str) else ""
+    named = _NAMED.fullmatch(text)
+    name, bare = (named[1].strip('"“” '), named[2]) if named else ("", text)
+    address = on_the_wire(bare.removeprefix("mailto:"))
+    if address is None or not address.isascii() or not name.isprintable() or len(name) > 100:
+        raise ConfigurationError(
+            "SAYSO_EMAIL_FROM must be one address, like sayso@example.com or "
+            "Approvals <sayso@example.com>, with only ASCII before the @."
+        )
+    return Mailbox(name or "Sayso", address)
+
+
+def read_server(url: str) -> Server:
+    """No error quotes the URL, which holds a password."""
+    parts = _URL.fullmatch(url.strip())
+    try:
+        place = parse_url(f"http://{parts[3]}") if parts else None
+    except BadUrl:
+        place = None
+    if parts is None or place is None:
+        raise ConfigurationError(
+            "SAYSO_SMTP_URL must look like smtp://user:password@host:587 (STARTTLS) or "
+            "smtps://user:password@host:465 (TLS from the start). The login is optional."
+        )
+    is_implicit, login = parts[1].lower() == "smtps", _login(parts[2])
+    has_port = re.search(r":[0-9]+$", parts[3])
+    port = place.port if has_port else 465 if is_implicit else 587 if login else 25
+    if port in ((25, 587) if is_implicit else (465,)):  # both ends would wait for the other
+        raise ConfigurationError(
+            f"Port {port} takes {'smtp' if is_implicit else 'smtps'}://, so start SAYSO_SMTP_URL "
+            "with that."
+        )
+    tls = _QUERIES.get((parts[4] or "").lower())
+    if tls is None or (is_implicit and parts[4]):
+        raise ConfigurationError(
+            "SAYSO_SMTP_URL takes only ?starttls=always or ?starttls=never, and only after smtp://."
+        )
+    if login and tls == "never":
+        raise ConfigurationError(
+            "SAYSO_SMTP_URL has a password and ?starttls=never, but a password is sent only over "
+            "TLS. Remove one of them."
+        )
+    return Server(
+        place.host, port, "implicit" if is_implicit else "always" if login else tls, login
+    )
+
+
+def _login(text: str | None) -> tuple[str, str] | None:
+    if text is None:
+        return None
+    user, _, password = text.partition(":")
+    if not user or not password:
+        raise ConfigurationError(
+            "SAYSO_SMTP_URL needs both a user name and a password before the @, or neither."
+        )
+    return _unescaped(user), _unescaped(password)
+
+
+def _unescaped(text: str) -> str:
+    """A % that starts no escape shows that the text was pasted as it is."""
+    try:
+        return text if re.search(r"%(?![0-9a-fA-F]{2})", text) else unquote(text, errors="strict")
+    except UnicodeError:
+        return text

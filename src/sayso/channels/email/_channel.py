@@ -1,0 +1,96 @@
+"""The email channel: its settings, and which email a copy calls for."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
+
+from sayso._domain.copies import Copy
+from sayso._domain.inbox import check_public_url
+from sayso.channels._protocol import Channel, Host, SendFailed, View
+from sayso.channels._turns import Turns
+from sayso.channels.email import _letters as letters
+from sayso.channels.email._addresses import on_the_wire, read_sender, read_server
+
+if TYPE_CHECKING:
+    import ssl
+
+    from sayso.channels.email._smtp import Conversation
+
+
+class Email(Channel):
+    """Asks by email, with a link to a page on which that person can answer that request.
+
+    Args:
+        smtp_url: `smtp://host:587` for STARTTLS or `smtps://host:465`, with `user:password@`
+            before the host if the server needs a login.
+        sender: The From address, with or without a name.
+        public_url: Where people reach `sayso serve`, which must use the same database.
+        ssl_context: For a private certificate authority or a client certificate.
+    """
+
+    _name = "email"
+
+    def __init__(
+        self,
+        smtp_url: str | SecretStr,
+        sender: str,
+        *,
+        public_url: str,
+        ssl_context: "ssl.SSLContext | None" = None,
+    ) -> None:
+        url = smtp_url.get_secret_value() if isinstance(smtp_url, SecretStr) else str(smtp_url)
+        self._server = read_server(url)
+        self._sender = read_sender(sender)
+        self._public_url = check_public_url(str(public_url))
+        self._ssl_context = ssl_context
+        self._turns = Turns()
+
+    def __repr__(self) -> str:
+        return f"Email(server='{self._server}', sender={self._sender.address!r})"
+
+    def _conversation(self) -> "Conversation":
+        from sayso.channels.email._smtp import Conversation
+
+        return Conversation(self._server, self._sender, self._ssl_context)
+
+    def _show(self, view: View, host: Host) -> str | None:
+        """An email cannot be changed, so of all that happens later only the end gets another."""
+        copy = view.copy
+        if copy.ref is None:
+            with self._turns.take():
+                url = host.transact(lambda desk: desk.answer_url(view, self._public_url))
+                return self._mail(view, host, letters.asking(view, url), copy.id)
+        if view.request.decision is not None and self._owes_outcome(view, host):
+            with self._turns.take():
+                self._mail(view, host, letters.closing(view), f"{copy.id}.outcome")
+            host.transact(lambda desk: desk.update(copy, {"closed": True}, redraw=False))
+        return copy.ref
+
+    def _owes_outcome(self, view: View, host: Host) -> bool:
+        """A mailbox has a copy for each revision. The first speaks for them all."""
+        first = next(iter(_thread(view, host)), None)
+        is_first = first is not None and first.id == view.copy.id
+        is_due = is_first and not view.copy.state.get("closed")
+        return is_due and not host.look(lambda desk: desk.is_turned_off(view))
+
+    def _mail(self, view: View, host: Host, letter: letters.Letter, name: str) -> str:
+        """The id follows from `name`, so a mailbox can drop a retry of what did arrive."""
+        from sayso.channels.email._mime import encode
+
+        recipient = on_the_wire(view.copy.address)
+        if recipient is None:
+            raise SendFailed(
+                f"Mail cannot be addressed to {view.copy.address!r}. Correct it with "
+                "`sayso people add ID --email ADDRESS`.",
+                permanent=True,
+            )
+        message_id = f"<{view.request.id}.{name}@{self._sender.domain}>"
+        earlier = [copy.ref for copy in _thread(view, host) if copy.ref]
+        message = encode(letter, self._sender, recipient, message_id, earlier, view.now)
+        self._conversation().send(recipient, message)
+        return message_id
+
+
+def _thread(view: View, host: Host) -> list[Copy]:
+    beside = host.look(lambda desk: desk.beside(view))
+    return [copy for copy in beside if copy.role == "request" and copy.ref]

@@ -1,0 +1,139 @@
+"""One conversation with the mail server, and what its failures mean."""
+
+import base64
+import re
+import smtplib
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from sayso._domain.text import one_line, shorten
+from sayso.channels._protocol import SendFailed
+from sayso.channels.email._addresses import Mailbox, Server
+
+TIMEOUT_SECONDS = 20.0
+
+_URL_OR_TOKEN = re.compile(r"\S*://\S*|[\w+/=-]{28,}")
+
+
+class Conversation:
+    def __init__(self, server: Server, sender: Mailbox, context: ssl.SSLContext | None) -> None:
+        self._server = server
+        self._sender = sender
+        self._context = context
+
+    def send(self, recipient: str, message: bytes) -> None:
+        with self._ready() as smtp:
+            if not recipient.isascii() and not smtp.has_extn("smtputf8"):
+                raise SendFailed(
+                    f"{self._server} cannot send to an address that is not ASCII.", permanent=True
+                )
+            self._name_sender(smtp, [] if recipient.isascii() else ["SMTPUTF8"])
+            self._expect("the recipient", smtp.docmd("RCPT", f"TO:<{recipient}>"))
+            try:
+                reply = smtp.data(message)
+            except smtplib.SMTPDataError as error:
+                reply = error.smtp_code, error.smtp_error  # type: ignore[assignment]
+            self._expect("the message", reply)
+
+    def rehearse(self) -> bool:
+        """Go as far as naming the sender, and send nothing. True if that was encrypted."""
+        with self._ready() as smtp:
+            self._name_sender(smtp, [])
+            return isinstance(smtp.sock, ssl.SSLSocket)
+
+    def _name_sender(self, smtp: smtplib.SMTP, options: list[str]) -> None:
+        reply = smtp.mail(self._sender.address, options)
+        self._expect("the sender (SAYSO_EMAIL_FROM)", reply)
+
+    @contextmanager
+    def _ready(self) -> Iterator[smtplib.SMTP]:
+        try:
+            with closing(self._connect()) as smtp:
+                self._secure(smtp)
+                self._log_in(smtp)
+                yield smtp
+                with suppress(OSError):  # the mail is accepted, so this must not send it again
+                    smtp.quit()
+                return
+        except smtplib.SMTPResponseException as error:
+            # A server that turns everyone away is not saying that this mail is undeliverable.
+            problem = f"turned Sayso away: {self._quoted(error.smtp_code, error.smtp_error)}"
+        except smtplib.SMTPServerDisconnected:
+            problem = "hung up, or stopped answering"
+        except TimeoutError:
+            problem = f"did not answer within {TIMEOUT_SECONDS:g} seconds"
+        except socket.gaierror:
+            problem = "could not be looked up"
+        except ssl.SSLCertVerificationError as error:
+            problem = f"has a certificate that is not trusted ({error.verify_message})"
+        except ssl.SSLError as error:
+            problem = f"did not agree on TLS ({error.reason}). Check smtp:// against smtps://"
+        except OSError as error:
+            problem = f"could not be reached ({type(error).__name__})"
+        raise SendFailed(f"{self._server} {problem}.")
+
+    def _connect(self) -> smtplib.SMTP:
+        # Without a name to greet with, smtplib looks one up, which can take many seconds.
+        place = (self._server.host, self._server.port, self._sender.domain)
+        if self._server.tls == "implicit":
+            return smtplib.SMTP_SSL(*place, timeout=TIMEOUT_SECONDS, context=self._tls())
+        return smtplib.SMTP(*place, timeout=TIMEOUT_SECONDS)
+
+    def _tls(self) -> ssl.SSLContext:
+        """smtplib's own default verifies nothing."""
+        import httpx2  # for the system's certificates, which `ssl` alone does not find on macOS
+
+        return self._context or httpx2.create_ssl_context()
+
+    def _secure(self, smtp: smtplib.SMTP) -> None:
+        smtp.ehlo_or_helo_if_needed()
+        if self._server.tls in ("always", "offered") and smtp.has_extn("starttls"):
+            smtp.starttls(context=self._tls())
+            smtp.ehlo_or_helo_if_needed()
+        elif self._server.tls == "always":
+            raise SendFailed(
+                f"{self._server} does not offer STARTTLS, and "
+                + ("a password is sent only over TLS." if self._server.login else "it is required.")
+            )
+
+    def _log_in(self, smtp: smtplib.SMTP) -> None:
+        """Not smtplib's `login`, which takes only ASCII and tries a wrong password three times."""
+        if self._server.login is None:
+            return
+        user, password = self._server.login
+        offered = smtp.esmtp_features.get("auth", "").upper().split()
+        if "PLAIN" in offered:
+            reply = smtp.docmd("AUTH PLAIN", _base64(f"\0{user}\0{password}"))
+        elif "LOGIN" in offered:
+            reply = smtp.docmd("AUTH LOGIN")
+            for line in (user, password):
+                reply = smtp.docmd(_base64(line)) if reply[0] == 334 else reply
+        else:
+            raise SendFailed(
+                f"{self._server} offers no login by password. Take it out of SAYSO_SMTP_URL."
+            )
+        self._expect("the user name and password in SAYSO_SMTP_URL", reply)
+
+    def _expect(self, what: str, reply: tuple[int, bytes]) -> None:
+        if not 200 <= reply[0] < 300:
+            is_final = 500 <= reply[0] < 600
+            verb = "refused" if is_final else "deferred"
+            raise SendFailed(
+                f"{self._server} {verb} {what}: {self._quoted(*reply)}.", permanent=is_final
+            )
+
+    def _quoted(self, code: int, reply: bytes | str) -> str:
+        """A server may repeat what it was told: the password, or the link that its filter hit."""
+        text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
+        if self._server.login is not None:
+            user, password = self._server.login
+            for secret in (_base64(f"\0{user}\0{password}"), _base64(password), password):
+                text = text.replace(secret, "…")
+        words = " ".join(_URL_OR_TOKEN.sub("…", text).split())
+        return f"{code} {shorten(one_line(words), 200)}".rstrip(". ")
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
