@@ -112,13 +112,21 @@ def label_at(root: Schema, path: paths.Path) -> str:
 
 
 def own_label(root: Schema, path: paths.Path) -> str:
-    plain, title = humanise(path[-1]), schema_at(root, path).get("title")
+    return label_of(path[-1], schema_at(root, path))
+
+
+def label_of(name: str, part: Schema) -> str:
+    plain, title = humanise(name), part.get("title")
     # Pydantic makes up "Order Id" from the name; only a title that says more is a label.
     return title if isinstance(title, str) and fold(title) != fold(plain) else plain
 
 
 def _field(root: Schema, path: paths.Path, required: bool, current: Any) -> Field:
-    part = schema_at(root, path)
+    return described(schema_at(root, path), path, label_at(root, path), required, current)
+
+
+def described(part: Schema, path: paths.Path, label: str, required: bool, current: Any) -> Field:
+    """The field for a resolved part of a schema, which may also be a list's item."""
     declared = part.get("type", [])
     types = [declared] if isinstance(declared, str) else declared
     real = [name for name in types if name != "null"]
@@ -132,7 +140,7 @@ def _field(root: Schema, path: paths.Path, required: bool, current: Any) -> Fiel
         kind = _KIND_OF_TYPE[real[0]]
     return Field(
         path=path,
-        label=label_at(root, path),
+        label=label,
         kind=kind,
         choices=(True, False) if kind == "boolean" else choices,
         description=part.get("description") if path or "properties" not in part else None,

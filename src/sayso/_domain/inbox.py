@@ -37,6 +37,11 @@ class Device:
     seen_at: datetime
 
 
+def is_local(url: str) -> bool:
+    """Whether a link is of no use on a phone."""
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
 def check_public_url(given: str) -> str:
     url = given.strip().rstrip("/")
     if not is_web_address(url) or set(url) & set("?# ") or "@" in urlsplit(url).netloc:

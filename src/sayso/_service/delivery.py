@@ -7,10 +7,11 @@ from sayso._domain import inbox
 from sayso._domain.copies import Copy, Role
 from sayso._domain.inbox import WEB
 from sayso._domain.people import OPERATOR
+from sayso._domain.push import PUSH
 from sayso._domain.request import Request
 from sayso._domain.submission import random_id
 from sayso._service.site import Site, shared_chat
-from sayso._store import audit, copies, devices, outbox, people, requests
+from sayso._store import audit, copies, devices, outbox, people, requests, subscriptions
 from sayso._store.database import Tx
 
 SHOW = "show"
@@ -86,6 +87,10 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
         if (WEB, person) not in covered and devices.of(tx, person):
             covered.add((WEB, person))
             add_copy(tx, request, WEB, WEB, person, person_id=person, status="sent")
+        for device in subscriptions.devices_of(tx, person) if (WEB, person) in covered else ():
+            if (PUSH, device) not in covered:
+                covered.add((PUSH, device))
+                add_copy(tx, request, PUSH, PUSH, device, person_id=person)
 
 
 def _addresses_in_use(tx: Tx, person: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from sayso._domain.errors import NotFound
 from sayso._domain.inbox import WEB, Viewer
 from sayso._domain.people import OPERATOR, Invite
 from sayso._domain.submission import random_id
-from sayso._service import delivery, directory
+from sayso._service import delivery, directory, subscriptions
 from sayso._service.site import Site
 from sayso._store import audit, copies, devices, notes, people, requests
 from sayso._store.database import Tx, as_datetime
@@ -76,6 +76,7 @@ def sign_out(tx: Tx, person: str, device_id: str) -> None:
     tx.lock_directory()
     if device_id not in [device.id for device in devices.of(tx, person)]:
         raise NotFound("That device is already signed out.")
+    subscriptions.unsubscribe(tx, device_id)
     devices.remove(tx, device_id)
     audit.record(tx, "device_revoked", person=person, channel=WEB, device=device_id)
     tx.wake(inbox.topic(person))

@@ -3,14 +3,21 @@
 import hashlib
 from datetime import datetime
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import segno
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from sayso._domain import text
+from sayso._domain import display, inbox, paths, text
+from sayso._domain.question import is_web_address
+from sayso._domain.request import Request as Asked
+from sayso.server.inbox._controls import MOST_ROWS
+from sayso.server.inbox._timeline import channel_name
 
 STATIC = Path(__file__).with_name("static")
 
@@ -25,6 +32,28 @@ def _span(start: datetime, end: datetime) -> str:
     return text.duration((end - start).total_seconds())
 
 
+def _gist(request: Asked) -> str:
+    """A line that tells a request from its neighbours in a list."""
+    if request.title:
+        parts = [request.question]
+    elif request.args:
+        plain = {
+            name: one for name, one in request.args.items() if not isinstance(one, dict | list)
+        }
+        parts = [
+            *map(display.plain_line, display.lines(dict(islice(plain.items(), 4)), request.schema))
+        ]
+    elif request.options:
+        parts = [*map(display.show, request.options[:6])]
+    else:
+        parts = [request.details] if isinstance(request.details, str) else []
+    return text.one_line(text.shorten(" · ".join(parts), 160))
+
+
+def _qr(url: str) -> Markup:
+    return Markup(segno.make_qr(url).svg_inline(omitsize=True, light="#fff", border=3))
+
+
 templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -33,12 +62,24 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals |= {"asset": _asset, "span": _span}
+templates.globals |= {
+    "asset": _asset,
+    "span": _span,
+    "gist": _gist,
+    "qr": _qr,
+    "show": display.show,
+    "name_list": display.people,
+    "is_local": inbox.is_local,
+    "is_web_address": is_web_address,
+    "MISSING": paths.MISSING,
+    "MOST_ROWS": MOST_ROWS,
+}
 templates.filters |= {
     "visible": text.visible,
     "line": text.one_line,
     "shorten": text.shorten,
     "duration": text.duration,
+    "channel": channel_name,
 }
 
 

@@ -1,7 +1,7 @@
 """Who is calling, and whether the call really comes from one of the inbox's own pages."""
 
 import hmac
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 from urllib.parse import parse_qsl, urlsplit
 
@@ -52,6 +52,15 @@ def device_session(request: Request, engine: Engine) -> Session | None:
     secret = request.cookies.get(COOKIE)
     viewer = Entrance(engine).on_device(secret) if secret else None
     return Session(engine, viewer, secret) if viewer and secret else None
+
+
+def renewed(session: Session) -> Session:
+    """Blocks. The session as it is now, after a wait in which it may have been ended."""
+    entrance = Entrance(session.engine)
+    find = entrance.on_device if session.viewer.device else entrance.with_link
+    if (viewer := find(session.secret)) is None:
+        raise SignedOut
+    return replace(session, viewer=viewer)
 
 
 async def _signed_in(request: Request, engine: Started) -> Session:

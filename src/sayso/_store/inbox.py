@@ -1,0 +1,33 @@
+"""The inbox's lists of requests, newest first."""
+
+from typing import Any
+
+from sqlalchemy import Select, func, select
+
+from sayso._store.database import Tx
+from sayso._store.tables import approvers, requests
+
+
+def ids(
+    tx: Tx, person: str | None, is_open: bool | None, before: str | None, limit: int
+) -> list[str]:
+    """None is any person, and any state."""
+    query = _narrow(tx, select(requests.c.id), person, is_open)
+    if before is not None:
+        start = select(requests.c.seq).where(requests.c.id == before).correlate(None)
+        query = query.where(requests.c.seq < start.scalar_subquery())
+    return list(tx.execute(query.order_by(requests.c.seq.desc()).limit(limit)).scalars())
+
+
+def count_open(tx: Tx, person: str) -> int:
+    query = _narrow(tx, select(func.count()).select_from(requests), person, True)
+    return tx.execute(query).scalar() or 0
+
+
+def _narrow(tx: Tx, query: Select[Any], person: str | None, is_open: bool | None) -> Select[Any]:
+    if person is not None:
+        asked = select(approvers.c.request_id).where(approvers.c.person_id == person)
+        query = query.where(requests.c.id.in_(asked.where(approvers.c.open) if is_open else asked))
+    in_time = requests.c.expires_at.is_(None) | (requests.c.expires_at > tx.now)
+    still_open = (requests.c.status == "pending") & in_time
+    return query if is_open is None else query.where(still_open if is_open else ~still_open)

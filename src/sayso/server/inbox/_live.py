@@ -1,0 +1,58 @@
+"""Pages that keep up. A page asks for itself again, and is answered once it would differ."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
+from typing import TypeVar
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sayso._domain import inbox
+from sayso.server._context import context_of
+from sayso.server.inbox._session import Session, renewed
+
+T = TypeVar("T")
+
+SEEN_HEADER = "x-seen"
+
+_WAIT_SECONDS = 45.0  # proxies commonly give up after 60
+_SAFETY_POLL_SECONDS = 15.0
+_POLL_SECONDS = 3.0  # for the operator's lists, whose changes have no one topic
+
+
+def version_of(data: object) -> str:
+    """The time at which it was read is no change."""
+    facts = vars(data) | {"now": None} if is_dataclass(data) else data
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:20]
+
+
+async def live(
+    request: Request,
+    session: Session,
+    topics: Sequence[str],
+    read: Callable[[Session], T],
+    draw: Callable[[T], Response],
+) -> Response:
+    """A wait holds no thread and no database connection. Access is checked at every read."""
+    context, engine, seen = context_of(request), session.engine, request.headers.get(SEEN_HEADER)
+    deadline = time.monotonic() + _WAIT_SECONDS
+    pause = _SAFETY_POLL_SECONDS if topics else _POLL_SECONDS
+
+    def look() -> Response | None:
+        found = read(session if seen is None else renewed(session))
+        return None if version_of(found) == seen else draw(found)
+
+    with (
+        engine.subscribe(inbox.topic(session.viewer.person), *topics) as bell,
+        context.stopping.ringing(bell),
+    ):
+        while (page := await run_in_threadpool(look)) is None:
+            if not context.stopping.is_set() and not engine.closing.is_set():
+                await bell.await_ring(pause)
+            is_over = context.stopping.is_set() or engine.closing.is_set()
+            if is_over or time.monotonic() > deadline or await request.is_disconnected():
+                return Response(status_code=204)
+        return page

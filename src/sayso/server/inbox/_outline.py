@@ -1,0 +1,56 @@
+"""A JSON value as nested, labelled entries, each with the value that an edit replaced."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sayso._domain import fields
+from sayso._domain.display import show
+from sayso._domain.jsondata import same
+from sayso._domain.paths import MISSING
+from sayso._domain.schemas import Schema, resolve
+from sayso._domain.text import one_line, visible
+
+_DEEPEST = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    """It has `text` or `children`. Those of a list have no label."""
+
+    label: str
+    text: str = ""
+    children: tuple["Entry", ...] = ()
+    is_list: bool = False
+    old: "Entry | None" = None
+
+
+def outline(value: Any, schema: Schema | None = None, old: Any = None) -> Entry:
+    root = schema or {}
+    return _entry("Answer", value, value if old is None else old, resolve(root, root), root, 0)
+
+
+def _entry(label: str, value: Any, old: Any, part: Schema, root: Schema, depth: int) -> Entry:
+    goes_deeper = depth < _DEEPEST
+    if goes_deeper and isinstance(value, dict) and isinstance(old, dict) and (value or old):
+        parts = {key: resolve(part.get("properties", {}).get(key), root) for key in value | old}
+        labels = [one_line(fields.label_of(key, inner)) for key, inner in parts.items()]
+        if len(set(labels)) < len(labels):  # "to" and "To" are two arguments
+            labels = [one_line(show(key)) for key in parts]
+        members = (
+            _entry(name, value.get(key, MISSING), old.get(key, MISSING), inner, root, depth + 1)
+            for name, (key, inner) in zip(labels, parts.items(), strict=True)
+        )
+        return Entry(label, children=tuple(members))
+    are_lists = isinstance(value, list) and isinstance(old, list)
+    if goes_deeper and are_lists and value and len(value) == len(old):
+        item = resolve(part.get("items"), root)
+        rows = (_entry("", *pair, item, root, depth + 1) for pair in zip(value, old, strict=True))
+        return Entry(label, children=tuple(rows), is_list=True)
+    if value is not old and (MISSING in (value, old) or not same(value, old)):
+        now, was = (_entry(label, one, one, part, root, depth) for one in (value, old))
+        return Entry(label, now.text, now.children, now.is_list, was)
+    if isinstance(value, dict | list):
+        text = json.dumps(value, ensure_ascii=False, indent=1) if value else "(empty)"
+        return Entry(label, visible(text))
+    return Entry(label, show(value))
