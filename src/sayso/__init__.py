@@ -26,7 +26,7 @@ from sayso._domain.errors import (
 )
 from sayso._domain.people import Invite, Person
 from sayso._domain.request import Decision, Delivery, Request
-from sayso.channels import Email, Telegram, Terminal
+from sayso.channels import Email, Telegram, Terminal, WebPush
 
 __all__ = [
     "AlreadyDecided",
@@ -58,5 +58,6 @@ __all__ = [
     "ThreadBusy",
     "ThreadFailed",
     "Unreachable",
+    "WebPush",
     "webhooks",
 ]

@@ -9,7 +9,7 @@ from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 
 from sayso._domain.errors import ConfigurationError
-from sayso.channels import Email, Telegram, Terminal
+from sayso.channels import Email, Telegram, Terminal, WebPush
 from sayso.channels._protocol import Channel
 
 PREFIX = "SAYSO_"
@@ -52,8 +52,10 @@ class Settings(BaseSettings):
             raise PydanticUseDefault
         return text
 
-    def channels(self) -> list[Channel]:
-        return [Terminal(), *filter(None, [self.telegram(), self.email()])]
+    def channels(self, *, is_server: bool = False) -> list[Channel]:
+        has_inbox = is_server or self.public_url is not None
+        push = [WebPush()] if has_inbox and WebPush._is_installed() else []
+        return [Terminal(), *filter(None, [self.telegram(), self.email()]), *push]
 
     def server_channels(self) -> list[Channel]:
         """Nobody watches a server's terminal."""
@@ -62,7 +64,7 @@ class Settings(BaseSettings):
                 f"{PREFIX}SERVER_URL and {PREFIX}API_KEY are for agents. A server uses a database, "
                 "so start it without them."
             )
-        return [channel for channel in self.channels() if not isinstance(channel, Terminal)]
+        return [one for one in self.channels(is_server=True) if not isinstance(one, Terminal)]
 
     def telegram(self) -> Telegram | None:
         given = self._section("telegram_")

@@ -11,8 +11,9 @@ from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
 from sayso._domain.errors import NotAllowed
 from sayso._domain.people import ANYONE, stand_in_id
+from sayso._domain.push import Subscription, Target
 from sayso._domain.request import Request
-from sayso._service import delivery, directory, requests, signin
+from sayso._service import delivery, directory, requests, signin, subscriptions
 from sayso._service.site import Site, shared_chat
 from sayso._store import copies, notes, outbox, people
 from sayso._store import requests as rows
@@ -119,6 +120,12 @@ class _Desk:
             raise SendFailed("The address has changed hands.")  # the retry finds the copy retired
         site = replace(self._site, public_url=public_url)
         return signin.request_url(self._tx, site, view.request.id, person)
+
+    def push_target(self, view: View) -> Target | None:
+        return subscriptions.target(self._tx, self._site, view.copy.address)
+
+    def drop_subscription(self, view: View, dead: Subscription) -> bool:
+        return subscriptions.drop(self._tx, view.copy, dead)
 
     def add_step(self, view: View, person: str, state: dict[str, Any]) -> None:
         delivery.add_beside(

@@ -71,7 +71,7 @@ invites = Table(
     Column("expires_at", Double, nullable=False),
 )
 
-# Browsers that are signed in to the web inbox.
+# Browsers that are signed in to the web inbox. `push_hash` is that of the subscription's endpoint.
 devices = Table(
     "sayso_devices",
     metadata,
@@ -81,6 +81,8 @@ devices = Table(
     Column("label", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
+    Column("push", Json),
+    Column("push_hash", Text),
     Index("sayso_devices_token", "token_hash", unique=True),
     Index("sayso_devices_person", "person_id"),
 )

@@ -3,5 +3,6 @@
 from sayso.channels._terminal import Terminal
 from sayso.channels.email import Email
 from sayso.channels.telegram import Telegram
+from sayso.channels.webpush import WebPush
 
-__all__ = ["Email", "Telegram", "Terminal"]
+__all__ = ["Email", "Telegram", "Terminal", "WebPush"]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
 from sayso._domain.people import ANYONE, Room
+from sayso._domain.push import Subscription, Target
 from sayso._domain.request import Request
 
 T = TypeVar("T")
@@ -91,6 +92,12 @@ class Desk(Protocol):
 
     def answer_url(self, view: View, public_url: str) -> str:
         """A new secret link, on which the owner of the copy's address can answer this request."""
+
+    def push_target(self, view: View) -> Target | None:
+        """None if the copy's device is signed out, or no longer subscribed."""
+
+    def drop_subscription(self, view: View, dead: Subscription) -> bool:
+        """False if the copy's device has another by now."""
 
     def add_step(self, view: View, person: str, state: dict[str, Any]) -> None: ...
 

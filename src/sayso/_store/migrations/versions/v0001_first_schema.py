@@ -49,6 +49,8 @@ def upgrade() -> None:
         sa.Column("label", sa.Text, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("seen_at", sa.Double, nullable=False),
+        sa.Column("push", sa.Text),
+        sa.Column("push_hash", sa.Text),
         sa.Index("sayso_devices_token", "token_hash", unique=True),
         sa.Index("sayso_devices_person", "person_id"),
     )

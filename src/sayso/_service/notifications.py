@@ -1,0 +1,94 @@
+"""What a signed-in device does about notifications, each step as a transaction."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from sayso._domain import answers
+from sayso._domain.answers import Answer
+from sayso._domain.errors import AlreadyDecided, InvalidAnswer, NotFound
+from sayso._domain.inbox import Viewer
+from sayso._domain.people import Invite
+from sayso._domain.push import PUSH, Subscription
+from sayso._service import desk, requests, signin, subscriptions
+from sayso._service.engine import Engine
+from sayso._store import copies
+from sayso._store import requests as request_rows
+from sayso._store import subscriptions as rows
+from sayso._store.database import Tx
+from sayso.channels.webpush import _notices as notices
+
+
+class Notifications:
+    def __init__(self, engine: Engine, viewer: Viewer) -> None:
+        assert viewer.device is not None
+        self._store, self._site = engine.store, engine.site
+        self._person, self._device = viewer.person, viewer.device
+
+    def public_key(self) -> str | None:
+        """None if no process on this database sends notifications."""
+        outlets, key = self._store.read(lambda tx: (self._site.everywhere(tx), rows.vapid_key(tx)))
+        if PUSH not in outlets:
+            return None
+        from sayso.channels.webpush import _crypto as crypto
+
+        return crypto.public_key(
+            key or self._store.write(lambda tx: rows.keep_vapid_key(tx, crypto.new_key()))
+        )
+
+    def is_on(self) -> bool:
+        return self._store.read(lambda tx: rows.of(tx, self._device)) is not None
+
+    def turn_on(self, given: Subscription) -> None:
+        """Each launch of the app repeats this, so what changes nothing takes no lock."""
+        if self.public_key() is None:
+            raise NotFound("This server sends no notifications.")
+        new = replace(given, allowed=self._site.signer.guard.allowed)
+        subscriptions.check(self._site, new)
+        if self._store.read(lambda tx: rows.of(tx, self._device)) != new:
+            self._store.write(
+                lambda tx: subscriptions.subscribe(tx, self._site, self._person, self._device, new),
+                directory=True,
+            )
+
+    def turn_off(self) -> None:
+        self._store.write(lambda tx: subscriptions.unsubscribe(tx, self._device), directory=True)
+
+    def waiting(self, ids: Collection[str]) -> list[str]:
+        """Those of these requests that still need this person's answer."""
+
+        def read(tx: Tx) -> list[str]:
+            theirs = set(request_rows.open_for(tx, self._person)) & set(ids)
+            return [
+                request.id
+                for request in request_rows.get_many(tx, theirs)
+                if self._person not in request.approved_by
+                and not answers.is_overdue(request, tx.moment)
+            ]
+
+        return self._store.read(read)
+
+    def answer(self, copy_id: str, verb: str) -> notices.Notice:
+        """Press a button on the notification of this copy. Returns what to show in its place."""
+
+        def work(tx: Tx) -> notices.Notice:
+            copy = copies.get(tx, copy_id) if copy_id.isalnum() else None
+            if copy is None or (copy.channel, copy.address) != (PUSH, self._device):
+                raise NotFound("This notification was not sent to this device.")
+            request = requests.current(tx, copy.request_id)
+            if self._person not in request.approvers:
+                raise NotFound("You are no longer asked.")
+            try:
+                answers.check_open(request, copy.revision)
+            except AlreadyDecided:
+                return notices.settled(desk.view_of(tx, replace(copy, retired=False), request))
+            if verb not in notices.buttons(request):
+                raise InvalidAnswer("Open the request to answer it.")
+            answer = Answer(answer=verb, revision=copy.revision, channel=PUSH)
+            request = requests.decide(tx, self._site, request.id, self._person, answer)
+            return notices.settled(desk.view_of(tx, replace(copy, retired=False), request))
+
+        return self._store.write(work)
+
+    def app_invite(self) -> Invite:
+        """For the Home Screen app on iOS, which does not share the browser's cookies."""
+        return self._store.write(lambda tx: signin.invite(tx, self._site, self._person))

@@ -1,0 +1,55 @@
+"""Push subscriptions. Each is part of its device's row, and so never outlives the device."""
+
+from sqlalchemy import select, update
+
+from sayso._domain import jsondata
+from sayso._domain.push import Subscription
+from sayso._store import notes
+from sayso._store.database import Tx
+from sayso._store.devices import IDLE_SECONDS
+from sayso._store.people import hashed
+from sayso._store.tables import devices
+from sayso._store.tables import notes as note_rows
+
+_VAPID_KEY = "push:vapid-key"
+
+
+def of(tx: Tx, device_id: str) -> Subscription | None:
+    query = select(devices.c.push).where(
+        devices.c.id == device_id, devices.c.seen_at > tx.now - IDLE_SECONDS
+    )
+    stored = tx.execute(query).scalar()
+    return None if stored is None else jsondata.load(Subscription, stored)
+
+
+def devices_of(tx: Tx, person: str) -> list[str]:
+    query = select(devices.c.id).where(
+        devices.c.person_id == person,
+        devices.c.push_hash.is_not(None),
+        devices.c.seen_at > tx.now - IDLE_SECONDS,
+    )
+    return sorted(tx.execute(query).scalars())
+
+
+def devices_at(tx: Tx, endpoint: str) -> list[str]:
+    query = select(devices.c.id).where(devices.c.push_hash == hashed(endpoint))
+    return list(tx.execute(query).scalars())
+
+
+def put(tx: Tx, device_id: str, subscription: Subscription | None) -> None:
+    values = {
+        "push": subscription and jsondata.dump(subscription),
+        "push_hash": subscription and hashed(subscription.endpoint),
+    }
+    tx.execute(update(devices).where(devices.c.id == device_id).values(values))
+
+
+def vapid_key(tx: Tx) -> str | None:
+    key: str | None = notes.get(tx, _VAPID_KEY)
+    return key
+
+
+def keep_vapid_key(tx: Tx, new: str) -> str:
+    """Of replicas that each made one, the first wins: another key would void every subscription."""
+    tx.insert_new(note_rows, {"key": _VAPID_KEY, "value": new})
+    return vapid_key(tx) or new
