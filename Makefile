@@ -44,7 +44,7 @@ $(BIN)/pip:
 
 .venv/has-demo: pyproject.toml $(PINS) | $(BIN)/pip
 	@echo "Installing Sayso and LangGraph into .venv ..."
-	@$(INSTALL) --constraint $(PINS) --editable '.[langgraph]'
+	@$(INSTALL) --constraint $(PINS) --editable '.[langgraph,server]'
 	@touch $@
 
 .venv/has-tools: pyproject.toml $(PINS) | $(BIN)/pip

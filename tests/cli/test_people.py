@@ -48,7 +48,6 @@ def test_a_mistake_changes_nobody(sayso, refused, words, message):
 
 @one_database
 def test_connect_needs_a_working_bot(refused, environment, tg):
-    assert "SAYSO_TELEGRAM_TOKEN" in refused("connect", "kim")
     environment(tg.env() | {"SAYSO_TELEGRAM_TOKEN": "1:wrong-secret"})
     message = refused("connect", "kim")
     assert "token" in message

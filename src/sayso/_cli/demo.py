@@ -6,15 +6,18 @@ import shlex
 import sys
 import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
 
 from sayso._cli import output, people, piped, requests, threads
 from sayso._client.base import core_of
 from sayso._client.sync_client import Sayso
 from sayso._domain.errors import ConfigurationError, ThreadFailed
+from sayso._domain.inbox import WEB
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
 from sayso._domain.threads import STOPPED, ThreadKey
@@ -28,11 +31,15 @@ _GUEST = "me"  # asked when there is a bot, but nobody for it to write to
 _CHECKPOINTS = Path(".sayso/demo-checkpoints.db")
 
 
-def demo() -> None:
+def demo(
+    web: Annotated[
+        bool, typer.Option("--web", help="Wait for an answer in the web inbox, terminal or not.")
+    ] = False,
+) -> None:
     """Run a refund graph that stops to ask you. It needs no model and no account.
 
-    Answer in the terminal, on Telegram if a token is set, or through a pipe. With none of these
-    the graph parks: answer from another shell, then run the demo again.
+    Answer in the terminal or the web inbox, on Telegram if a token is set, or through a pipe. With
+    none of these the graph parks: answer from another shell, then run the demo again.
     """
     if find_spec("langgraph") is None or find_spec("langgraph.checkpoint.sqlite") is None:
         raise ConfigurationError(
@@ -57,7 +64,37 @@ def demo() -> None:
                 thread_id = f"refund-{secrets.token_hex(3)}"
                 output.say(f"Starting thread {thread_id}: a customer wants their money back.")
                 run = runner.start(demo_graph.TICKET, {"configurable": {"thread_id": thread_id}})
-            _conclude(engine, _see_through(human, runner, run))
+            asked = [request.id for request in run.requests]
+            with _inbox(human, is_demanded=web) if asked else nullcontext(False) as has_inbox:
+                _conclude(engine, _see_through(human, runner, run, has_inbox))
+                if has_inbox and any(map(_was_answered_in_inbox, engine.get_many(asked))):
+                    output.say("\nThe inbox stays open for you to look around. Ctrl-C closes it.")
+                    with suppress(KeyboardInterrupt):
+                        human.serve()
+
+
+@contextmanager
+def _inbox(human: Sayso, *, is_demanded: bool) -> Iterator[bool]:
+    """Unless demanded, only where the demo waits anyway: a script must not be left hanging."""
+    engine = _engine_of(human)
+    if not (is_demanded or engine.site.has_terminal or "telegram" in engine.hosts):
+        yield False
+        return
+    try:
+        from sayso._cli import demo_inbox
+    except ModuleNotFoundError as missing:
+        if is_demanded:
+            raise ConfigurationError(str(missing)) from None
+    else:
+        with demo_inbox.serving(human) as link:
+            output.say(f"You can answer in the web inbox, on this machine:\n\n  {link}\n")
+            yield True
+        return
+    yield False
+
+
+def _was_answered_in_inbox(request: Request) -> bool:
+    return request.decision is not None and request.decision.channel == WEB
 
 
 def _engine_of(human: Sayso) -> "Engine":
@@ -75,12 +112,12 @@ def _approvers(engine: "Engine") -> list[str] | None:
         return None
     if not any(p.id == _GUEST and "telegram" in p.addresses for p in engine.operations.people()):
         output.say("To answer on your phone, open this link or scan the code, then press Start.\n")
-        people.print_invite(engine.connect(_GUEST))
+        people.print_link(engine.connect(_GUEST).telegram_url or "")
         output.say(f"It connects you as {_GUEST}, until `sayso people remove {_GUEST}`.\n")
     return [_GUEST, OPERATOR]
 
 
-def _see_through(human: Sayso, runner: "Runner", run: "Run") -> "Run":
+def _see_through(human: Sayso, runner: "Runner", run: "Run", has_inbox: bool) -> "Run":
     """Still waiting afterwards only if there is no way to answer from here."""
     engine = _engine_of(human)
     has_bot, has_terminal = "telegram" in engine.hosts, engine.site.has_terminal
@@ -90,8 +127,11 @@ def _see_through(human: Sayso, runner: "Runner", run: "Run") -> "Run":
             output.say("The graph is paused, and its question is on its way to Telegram.")
         try:
             if not has_terminal:
-                piped.offer(engine, request, is_the_only_way=not has_bot)
-            if not (has_bot or has_terminal) and human.get(request.id).decision is None:
+                piped.offer(engine, request, is_the_only_way=not (has_bot or has_inbox))
+            if (
+                not (has_bot or has_terminal or has_inbox)
+                and human.get(request.id).decision is None
+            ):
                 break
             human.wait(request.id)
         except KeyboardInterrupt:

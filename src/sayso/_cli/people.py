@@ -10,7 +10,9 @@ import typer
 from sayso._cli import options, output
 from sayso._cli.backend import one_shot
 from sayso._cli.options import Json
-from sayso._domain.people import DEFAULT_GROUP, Invite, Profile
+from sayso._domain.inbox import is_local
+from sayso._domain.people import DEFAULT_GROUP, OPERATOR, Profile
+from sayso._domain.text import fold
 
 if TYPE_CHECKING:
     from sayso._client.backend import Backend
@@ -53,13 +55,17 @@ def add(
     telegram_id: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Their Telegram user id.")
     ] = None,
+    admin: Annotated[
+        bool | None,
+        typer.Option("--admin/--no-admin", help="Give them the operator's view in the web inbox."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Create a person, or add to one. What is not given stays as it is."""
     given = {"email": email, "telegram": telegram_id}
     addresses = {channel: address for channel, address in given.items() if address is not None}
     with one_shot() as engine:
-        profile = engine.add_person(person, name, options.names(group, "--group"), addresses)
+        profile = engine.add_person(person, name, options.names(group, "--group"), addresses, admin)
         if json:
             output.as_json(profile)
         else:
@@ -80,29 +86,39 @@ def remove(
 
 
 def connect(person: PersonId, json: Json = False) -> None:
-    """Print a link and a QR code that connect a person's phone."""
+    """Print a link and a QR code that connect a person's phone.
+
+    `sayso connect operator` prints a new sign-in link for the operator.
+    """
     with one_shot() as engine:
-        invite = engine.connect(person)
+        is_operator = fold(person) == OPERATOR
+        invite = engine.connect_operator() if is_operator else engine.connect(person)
         if json:
             output.as_json(invite)
             return
-        output.say(f"Have {invite.person} open this link or scan the code, then press Start.\n")
-        print_invite(invite)
+        for place, url, button in (
+            ("Telegram", invite.telegram_url, "Start"),
+            ("the web inbox", invite.web_url, "Connect"),
+        ):
+            if url is not None:
+                output.say(f"For {place}, open this link or scan the code, then press {button}.\n")
+                print_link(url)
         output.say(
-            f"Whoever opens it first answers as {invite.person}. It is good until "
+            f"Whoever uses a link first answers as {invite.person}. It is good until "
             f"{output.moment(invite.expires_at)}.\n"
-            "It takes effect while an agent or `sayso serve` is running."
+            "The inbox needs `sayso serve` to be running."
+            + (" For Telegram, a running agent will do." if invite.telegram_url else "")
         )
+        if is_local(invite.web_url or ""):
+            output.say("A phone cannot open that address: set SAYSO_PUBLIC_URL to one that it can.")
 
 
-def print_invite(invite: Invite) -> None:
+def print_link(url: str) -> None:
     import segno
 
-    if invite.telegram_url is None:
-        return
-    output.say(f"{invite.telegram_url}\n")
+    output.say(f"{url}\n")
     drawing = io.StringIO()
-    segno.make_qr(invite.telegram_url).terminal(drawing, compact=True, border=2)
+    segno.make_qr(url).terminal(drawing, compact=True, border=2)
     rows = drawing.getvalue().splitlines()
     if sys.stdout.isatty():  # on a light theme the code would come out as a negative
         rows = [f"{_WHITE_ON_BLACK}{row}{_RESET}" for row in rows]
@@ -118,13 +134,14 @@ def connected_defaults(engine: "Backend") -> list[Profile]:
 
 def _table(profiles: Sequence[Profile]) -> None:
     output.table(
-        ("id", "name", "groups", "addresses"),
+        ("id", "name", "groups", "addresses", "admin"),
         (
             (
                 profile.id,
                 profile.name or "",
                 ", ".join(profile.groups),
                 ", ".join(" ".join(pair) for pair in sorted(profile.addresses.items())),
+                "yes" if profile.admin else "",
             )
             for profile in profiles
         ),

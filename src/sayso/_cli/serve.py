@@ -52,7 +52,14 @@ def serve(
 
 
 def _greet(engine: "Engine", url: str | None, as_json: bool) -> None:
-    parts = listed([*(["the API"] if url else []), "timers", *map(str.title, engine.hosts)])
+    from sayso._service.entrance import Entrance
+
+    entrance = Entrance(engine)
+    if url is not None:
+        entrance.open_at(url)
+    parts = listed(
+        [*(["the API", "the inbox"] if url else []), "timers", *map(str.title, engine.hosts)]
+    )
     serving = f"Serving {parts} on {engine.operations.database()}."
     if as_json:
         log.info("%s", serving, extra={"facts": {"url": url}})
@@ -63,10 +70,15 @@ def _greet(engine: "Engine", url: str | None, as_json: bool) -> None:
         if all(key.revoked_at for key in known):
             steps.append("Make a key for an agent:  sayso keys create my-agent --role agent")
         steps.append(f"Start the agent with:     SAYSO_SERVER_URL={url} SAYSO_API_KEY=<its key>")
-    if engine.hosts:
+    if engine.hosts or url:
         steps.append("Connect a phone:          sayso connect PERSON")
     else:
         steps.append("Reach a phone:            set SAYSO_TELEGRAM_TOKEN; no channel is set up yet")
     steps.append("Answer from a shell:      sayso list")
     output.say(serving + (f"\nListening at {url}" if url else ""))
+    if url is not None and (first := entrance.first_operator_invite()):
+        output.say(f"\nSign in as the operator with this link, which works once:\n{first.web_url}")
+    elif url is not None:
+        steps.insert(0, f"Open the inbox:           {entrance.url()}/")
+        steps.insert(1, "Sign in as the operator:  sayso connect operator")
     output.say("".join(f"\n  {step}" for step in steps) + "\n\nCtrl-C stops it.")

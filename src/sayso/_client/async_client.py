@@ -1,13 +1,15 @@
 """The client for asyncio."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Literal, Self, Unpack
 
+from sayso._client import mailing
 from sayso._client.base import Client
 from sayso._client.modes import AWAITING
 from sayso._client.waiting import Timeout
 from sayso._domain.answers import Answer
 from sayso._domain.asking import Asking
+from sayso._domain.mail import Message, Senders
 from sayso._domain.people import Invite
 from sayso._domain.request import Decision, Request, Status
 from sayso._domain.submission import RequestOptions
@@ -74,16 +76,41 @@ class AsyncSayso(Client):
         name: str | None = None,
         groups: str | Sequence[str] = (),
         email: str | None = None,
+        admin: bool | None = None,
         telegram_id: int | str | None = None,
     ) -> None:
         """See `Sayso.add_person`."""
         await AWAITING.call(
-            self._core.add_person, id, name, groups, email=email, telegram=telegram_id
+            self._core.add_person, id, name, groups, admin, email=email, telegram=telegram_id
         )
 
     async def remove_person(self, id: str, *, group: str | None = None) -> None:
         """See `Sayso.remove_person`."""
         await AWAITING.call(lambda: self._core.engine().remove_person(id, group))
+
+    async def send(
+        self,
+        to: str,
+        body: str,
+        *,
+        subject: str | None = None,
+        reply_to: str | Message | None = None,
+        key: str | None = None,
+    ) -> Message:
+        """See `Sayso.send`."""
+        more = {"subject": subject, "reply_to": reply_to, "key": key}
+        return await AWAITING.call(mailing.send, self._core, to, body, self._ack, **more)
+
+    def messages(self, timeout: Timeout = None) -> AsyncIterator[Message]:
+        """See `Sayso.messages`. Use it with `async for`, and await `ack()`."""
+        return mailing.messages(self._core, AWAITING, timeout, self._ack)
+
+    async def allow_senders(self, senders: Senders) -> None:
+        """See `Sayso.allow_senders`."""
+        await AWAITING.call(mailing.allow, self._core, senders)
+
+    async def _ack(self, message_id: str) -> None:
+        await AWAITING.call(mailing.acknowledge, self._core, message_id)
 
     async def result(self, call: str, timeout: Timeout = None) -> Any:
         """See `Sayso.result`."""

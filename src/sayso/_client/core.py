@@ -108,11 +108,16 @@ class Core:
         return self.engine().decide(request_id, check_name(by, "by", NotAllowed), answer)
 
     def add_person(
-        self, person: str, name: str | None, groups: str | Sequence[str], **addresses: object
+        self,
+        person: str,
+        name: str | None,
+        groups: str | Sequence[str],
+        admin: bool | None,
+        **addresses: object,
     ) -> None:
         given = {channel: str(value) for channel, value in addresses.items() if value is not None}
         self.engine().add_person(
-            person, name, [groups] if isinstance(groups, str) else groups, given
+            person, name, [groups] if isinstance(groups, str) else groups, given, admin
         )
 
     async def wait(

@@ -1,13 +1,15 @@
 """The blocking client."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self, Unpack
 
+from sayso._client import mailing
 from sayso._client.base import Client
-from sayso._client.modes import BLOCKING, finish
+from sayso._client.modes import BLOCKING, finish, iterate
 from sayso._client.waiting import Timeout
 from sayso._domain.answers import Answer
 from sayso._domain.asking import Asking
+from sayso._domain.mail import Message, Senders
 from sayso._domain.people import Invite
 from sayso._domain.request import Decision, Request, Status
 from sayso._domain.submission import RequestOptions
@@ -84,14 +86,49 @@ class Sayso(Client):
         name: str | None = None,
         groups: str | Sequence[str] = (),
         email: str | None = None,
+        admin: bool | None = None,
         telegram_id: int | str | None = None,
     ) -> None:
-        """Create a person, or add to one. What is not given stays as it is."""
-        self._core.add_person(id, name, groups, email=email, telegram=telegram_id)
+        """Create a person, or add to one. What is not given stays as it is.
+
+        An `admin` gets the operator's view in the web inbox, and can connect anyone.
+        """
+        self._core.add_person(id, name, groups, admin, email=email, telegram=telegram_id)
 
     def remove_person(self, id: str, *, group: str | None = None) -> None:
         """Remove a person, or only their place in `group`. Their open votes no longer count."""
         self._core.engine().remove_person(id, group)
+
+    def send(
+        self,
+        to: str,
+        body: str,
+        *,
+        subject: str | None = None,
+        reply_to: str | Message | None = None,
+        key: str | None = None,
+    ) -> Message:
+        """Store mail for an agent, or a note for a person. A repeated `key` sends nothing more.
+
+        Its status is `held` if the agent's owner has to allow it first.
+        """
+        return mailing.send(
+            self._core, to, body, self._ack, subject=subject, reply_to=reply_to, key=key
+        )
+
+    def messages(self, timeout: Timeout = None) -> Iterator[Message]:
+        """This agent's mail as it arrives, until `close()` or until none has come for `timeout`.
+
+        A message comes again, after a restart too, unless you call its `ack()`.
+        """
+        return iterate(mailing.messages(self._core, BLOCKING, timeout, self._ack))
+
+    def allow_senders(self, senders: Senders) -> None:
+        """Say who may reach this agent: a list of names, "everyone" or "nobody". It is stored."""
+        mailing.allow(self._core, senders)
+
+    def _ack(self, message_id: str) -> None:
+        mailing.acknowledge(self._core, message_id)
 
     def result(self, call: str, timeout: Timeout = None) -> Any:
         """Block until a deferred call has ended, given its `Pending` or that one's id.

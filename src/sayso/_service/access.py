@@ -87,14 +87,23 @@ class Access:
         return self.engine.decide(request.id, self.key.name, replace(answer, relayed_by=None))
 
     def add_person(
-        self, person: str, name: str | None, groups: Sequence[str], addresses: Mapping[str, str]
+        self,
+        person: str,
+        name: str | None,
+        groups: Sequence[str],
+        addresses: Mapping[str, str],
+        admin: bool | None = None,
     ) -> Profile:
         self.require("change people", "admin")
-        return self.engine.add_person(person, name, groups, addresses)
+        return self.engine.add_person(person, name, groups, addresses, admin)
 
     def remove_person(self, person: str, group: str | None) -> None:
         self.require("change people", "admin")
         self.engine.remove_person(person, group)
+
+    def connect_operator(self) -> Invite:
+        self.require("make a link that answers as the operator", "admin")
+        return self.engine.connect_operator()
 
     def connect(self, person: str) -> Invite:
         self.require("make a link that answers as a person", "admin")

@@ -16,6 +16,7 @@ from sayso._store.database import Tx
 
 SHOW = "show"
 TERMINAL = "terminal"
+MAIL = "mail"  # an agent's copy
 
 
 def lane_of(channel: str, address: str) -> str:
@@ -79,7 +80,7 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
     covered = {(copy.channel, copy.address) for copy in cards if copy.revision == request.revision}
     for person, via in requests.approvers_of(tx, request.id):
         chat = shared_chat(via)
-        for channel, address in [chat] if chat else _addresses_in_use(tx, person).items():
+        for channel, address in [chat] if chat else addresses_in_use(tx, person).items():
             if channel in outlets and (channel, address) not in covered:
                 covered.add((channel, address))
                 queue = queues.get((channel, address), outlets[channel].queue)
@@ -93,7 +94,7 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
                 add_copy(tx, request, PUSH, PUSH, device, person_id=person)
 
 
-def _addresses_in_use(tx: Tx, person: str) -> dict[str, str]:
+def addresses_in_use(tx: Tx, person: str) -> dict[str, str]:
     addresses = people.addresses_of(tx, person)
     muted = people.muted_by(tx, person) if addresses else ()
     return {channel: address for channel, address in addresses.items() if channel not in muted}

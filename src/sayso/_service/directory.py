@@ -23,7 +23,7 @@ from sayso._domain.people import (
 from sayso._domain.text import fold
 from sayso._service import delivery, requests
 from sayso._service.site import Site, room_group
-from sayso._store import audit, copies, devices, keys, people
+from sayso._store import audit, copies, devices, keys, messages, people
 from sayso._store import requests as rows
 from sayso._store.database import Tx
 
@@ -174,6 +174,7 @@ def remove_person(tx: Tx, person_id: str, group: str | None) -> None:
     if group is None:
         people.forget(tx, found.id)
         keys.revoke_approver(tx, found.id)
+        messages.forget_sender(tx, found.id)
     else:
         given = check_name(group, "The group's name")
         group = next((g for g in people.groups_of(tx, found.id) if fold(g) == fold(given)), given)

@@ -1,12 +1,16 @@
 """Signing in to the web inbox, each step as a transaction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 from sayso._domain.inbox import Viewer
-from sayso._domain.people import Invite
+from sayso._domain.people import OPERATOR, Invite
 from sayso._service import signin
 from sayso._service.engine import Engine
-from sayso._store import devices
+from sayso._store import devices, people
+from sayso._store.database import Tx
 
 _NOTE_USE_EVERY = timedelta(hours=1)  # so that reading a page is seldom a write
 
@@ -26,6 +30,24 @@ class Entrance:
         return self._store.write(
             lambda tx: signin.first_operator_invite(tx, self._site), directory=True
         )
+
+    @contextmanager
+    def operator_visit(self, url: str) -> Iterator[str]:
+        """A link to a short-lived server. Its devices go with it, or they would count as reach."""
+        site = replace(self._site, public_url=url)
+        known = {device.id for device in self._store.read(lambda tx: devices.of(tx, OPERATOR))}
+        link = self._store.write(lambda tx: signin.invite(tx, site, OPERATOR)).web_url or ""
+
+        def end(tx: Tx) -> None:
+            people.spend_invite(tx, link.rpartition("/")[2])
+            for device in devices.of(tx, OPERATOR):
+                if device.id not in known:
+                    signin.sign_out(tx, OPERATOR, device.id)
+
+        try:
+            yield link
+        finally:
+            self._store.write(end, directory=True)
 
     def invited(self, token: str) -> Viewer:
         return self._store.read(lambda tx: signin.invited(tx, token))

@@ -15,7 +15,7 @@ from sayso._domain.request import Request
 from sayso._domain.submission import Submission
 from sayso._domain.threads import Step, ThreadKey, ThreadRecord
 from sayso._service.access import Access, submission_from
-from sayso._service.operations import PAGE, Operations
+from sayso._service.operations import PAGE
 from sayso._store.keeper import Hold
 
 # A key that could make keys would outlive being revoked.
@@ -28,26 +28,22 @@ class Internal:
         self._access, self._engine, self._name = access, access.engine, access.key.name
 
     def method(self, name: str) -> Callable[..., Any]:
-        owner, _, own_name = name.rpartition("/")
-        kind = {"": Internal, "operations": Operations}.get(owner)
-        if (
-            kind is None
-            or own_name not in vars(kind)
-            or own_name.startswith("_")
-            or name == "method"
-        ):
+        part, _, own_name = name.rpartition("/")
+        owner = getattr(self._engine, part) if part in ("operations", "mail", "turns") else self
+        is_known = own_name in vars(type(owner)) and not own_name.startswith("_")
+        if not is_known or name == "method" or (part and owner is self):
             raise InvalidCall(
                 "The server does not know this call. Upgrade it to the client's release."
             )
-        if kind is Operations:
+        if part in ("mail", "turns"):
+            self._access.require("send or read mail", "agent", "admin")
+        elif part:
             self._access.require("do an operator's work", "admin")
             if _ONLY_AT_THE_DATABASE.search(own_name):
                 raise NotAllowed(
                     "Keys are managed only where the database is: run this on the server."
                 )
-        found: Callable[..., Any] = getattr(
-            self if kind is Internal else self._engine.operations, own_name
-        )
+        found: Callable[..., Any] = getattr(owner, own_name)
         return found
 
     def identity(self) -> Identity:
@@ -94,21 +90,29 @@ class Internal:
                 (name for name in _CLIENT_CHANNELS if name == answer.get("channel")), "api"
             ),
         )
-        is_own_answer = by == OPERATOR and self._access.key.role == "approver"  # no --as was given
+        is_own_answer = by == OPERATOR and self._access.key.role != "admin"  # no --as was given
         return self._access.decide(request_id, None if is_own_answer else by, given)
 
     def cancel(self, request_id: str, reason: Any) -> Request:
         return self._access.cancel(request_id, reason)
 
     def add_person(
-        self, person: Any, name: Any, groups: list[Any], addresses: dict[str, str]
+        self,
+        person: Any,
+        name: Any,
+        groups: list[Any],
+        addresses: dict[str, str],
+        admin: Any = None,
     ) -> Profile:
         for channel in addresses:
             check_name(channel, "A channel's name")
-        return self._access.add_person(person, name, groups, addresses)
+        return self._access.add_person(person, name, groups, addresses, admin)
 
     def remove_person(self, person: Any, group: Any) -> None:
         self._access.remove_person(person, group)
+
+    def connect_operator(self) -> Invite:
+        return self._access.connect_operator()
 
     def connect(self, person: Any) -> Invite:
         return self._access.connect(person)

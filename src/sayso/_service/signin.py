@@ -42,13 +42,14 @@ def invite(tx: Tx, site: Site, person: str) -> Invite:
     token, until = directory.new_invite_token(), tx.now + directory.INVITE_SECONDS
     people.add_invite(tx, token, WEB, person, until)
     audit.record(tx, "person_invited", person=person)
-    if person == OPERATOR:
-        notes.put(tx, _OPERATOR_INVITED, True)
     return Invite(person, as_datetime(until), web_url=connect_url(tx, site, token))
 
 
 def first_operator_invite(tx: Tx, site: Site) -> Invite | None:
-    return None if notes.get(tx, _OPERATOR_INVITED) else invite(tx, site, OPERATOR)
+    if notes.get(tx, _OPERATOR_INVITED):
+        return None
+    notes.put(tx, _OPERATOR_INVITED, True)
+    return invite(tx, site, OPERATOR)
 
 
 def invited(tx: Tx, token: str) -> Viewer:

@@ -19,6 +19,7 @@ _PERSON = fields(
     {
         "name": field("string", "Shown to others."),
         "groups": field("array string", "Groups to join.", items={"type": "string"}),
+        "admin": field("boolean", "Whether they get the operator's view in the web inbox."),
         "email": field("string", "Their email address."),
         "telegram_id": field("integer string", "Their Telegram user id."),
     }
@@ -37,7 +38,9 @@ async def save_person(request: Request, access: Caller, id: str) -> Response:
         if name in given
     }
     groups = groups if isinstance(groups, list) else [groups]
-    profile = await run_in_threadpool(access.add_person, id, given.get("name"), groups, addresses)
+    profile = await run_in_threadpool(
+        access.add_person, id, given.get("name"), groups, addresses, given.get("admin")
+    )
     return json_response(profile)
 
 

@@ -4,6 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from types import NoneType
 from typing import TYPE_CHECKING, Any, TypeVar, cast, get_type_hints
 
@@ -25,7 +26,9 @@ from sayso._store.keeper import Hold, Keeper, Lease
 from sayso._store.wakeups import Subscription
 
 if TYPE_CHECKING:
+    from sayso._service.mail import Mail
     from sayso._service.operations import Operations
+    from sayso._service.turns import Turns
 
 T = TypeVar("T")
 
@@ -45,7 +48,9 @@ class Remote:
             self._connection.close()
             raise
         self.agent, self.url = self.identity.name, self._connection.url
-        self.operations = cast("Operations", _Operations(self._connection))
+        self.operations = cast("Operations", _Forwarder(self._connection, "operations"))
+        self.mail = cast("Mail", _Forwarder(self._connection, "mail"))
+        self.turns = cast("Turns", _Forwarder(self._connection, "turns"))
         self._streams = Streams(self._connection)
         self._keeper = Keeper(_Ledger(self._connection))
 
@@ -67,6 +72,9 @@ class Remote:
         self._keeper.close()
         self._streams.close()
         self._connection.close()
+
+    def lease(self, name: str) -> Lease:
+        return self._keeper.lease(name)
 
     def subscribe(self, *names: str) -> Subscription:
         return self._streams.subscribe(*names)
@@ -107,16 +115,24 @@ class Remote:
         return self._call(Request, "cancel", request_id=str(request_id), reason=reason)
 
     def add_person(
-        self, person: str, name: str | None, groups: Sequence[str], addresses: Mapping[str, str]
+        self,
+        person: str,
+        name: str | None,
+        groups: Sequence[str],
+        addresses: Mapping[str, str],
+        admin: bool | None = None,
     ) -> Profile:
         details = {"name": name, "groups": list(groups), "addresses": dict(addresses)}
-        return self._call(Profile, "add_person", person=person, **details)
+        return self._call(Profile, "add_person", person=person, admin=admin, **details)
 
     def remove_person(self, person: str, group: str | None) -> None:
         self._call_once(NoneType, "remove_person", person=person, group=group)
 
     def connect(self, person: str) -> Invite:
         return self._call(Invite, "connect", person=person)
+
+    def connect_operator(self) -> Invite:
+        return self._call(Invite, "connect_operator")
 
     def thread_lease(self, key: ThreadKey) -> Lease:
         return self._keeper.lease(topics.thread(key))
@@ -179,21 +195,21 @@ class _Ledger:
         impatiently(lambda: self._call("release_lease", {"hold": hold, "wake": topics}))
 
 
-class _Operations:
-    """Forwards whatever `Operations` has, by its type hints."""
+class _Forwarder:
+    """Forwards whatever the service's class of this name has, by its type hints."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, part: str) -> None:
+        self._connection, self._part = connection, part
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        from sayso._service.operations import Operations
-
-        method = getattr(Operations, name)
+        part = self._part
+        method = getattr(getattr(import_module(f"sayso._service.{part}"), part.title()), name)
 
         def forward(*args: Any, **kwargs: Any) -> Any:
             arguments = inspect.signature(method).bind(None, *args, **kwargs).arguments
             del arguments["self"]
-            result = self._connection.call(f"operations/{name}", arguments, can_repeat=False)
+            can_repeat = part != "operations"
+            result = self._connection.call(f"{part}/{name}", arguments, can_repeat=can_repeat)
             return jsondata.load(get_type_hints(method)["return"], result)
 
         return forward

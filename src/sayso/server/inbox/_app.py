@@ -14,13 +14,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sayso._domain import errors
 from sayso._domain.inbox import PATH
 from sayso.server._problems import _STATUSES as STATUSES
-from sayso.server.inbox import _connect, _push
+from sayso.server.inbox import _connect, _lists, _operator, _push, _request, _settings
 from sayso.server.inbox._pages import STATIC, render
 from sayso.server.inbox._session import SignedOut
 
 log = logging.getLogger("sayso")
 
-_ROUTES = [_push, _connect]
+_ROUTES = [_push, _connect, _lists, _request, _settings, _operator]
 
 _HEADERS = {
     "content-security-policy": (
