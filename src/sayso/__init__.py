@@ -11,6 +11,7 @@ from sayso._domain.errors import (
     CallFailed,
     ConfigurationError,
     InvalidAnswer,
+    InvalidMessage,
     InvalidQuestion,
     InvalidWebhook,
     KeyConflict,
@@ -24,6 +25,7 @@ from sayso._domain.errors import (
     ThreadFailed,
     Unreachable,
 )
+from sayso._domain.mail import Message
 from sayso._domain.people import Invite, Person
 from sayso._domain.request import Decision, Delivery, Request
 from sayso.channels import Email, Telegram, Terminal, WebPush
@@ -39,10 +41,12 @@ __all__ = [
     "Delivery",
     "Email",
     "InvalidAnswer",
+    "InvalidMessage",
     "InvalidQuestion",
     "InvalidWebhook",
     "Invite",
     "KeyConflict",
+    "Message",
     "NotAllowed",
     "NotFound",
     "OutcomeUnknown",

@@ -43,6 +43,12 @@ class InvalidAnswer(SaysoError):
         self.field = field
 
 
+class InvalidMessage(SaysoError):
+    """The message cannot be sent as given. Nothing was stored."""
+
+    code = "INVALID_MESSAGE"
+
+
 class Unreachable(SaysoError):
     """`require_reachable` was set, and nobody asked has a channel."""
 

@@ -27,6 +27,20 @@ def deferred(agent: str) -> str:
     return _of(agent, "deferred")
 
 
+def mail(agent: str) -> str:
+    return _of(agent, "mail")
+
+
+def reader(agent: str, name: str) -> str:
+    """A lease under which messages are handed out."""
+    return _of(agent, "reader", name)
+
+
+def presence(agent: str, name: str | None = None) -> str:
+    """A lease that a serving conversation holds or, with no name, the start of them all."""
+    return f"presence:{fingerprint(agent)}:" if name is None else _of(agent, "presence", name)
+
+
 def runner(agent: str, name: str) -> str:
     return _of(agent, "runner", name)
 

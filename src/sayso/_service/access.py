@@ -76,7 +76,10 @@ class Access:
     def decide(self, request_id: str, by: str | None, answer: Answer) -> Request:
         """An admin relays the answer of `by`, and is recorded beside them."""
         request = self.get(request_id)
-        self.require("answer a request", "approver", "admin")
+        if (
+            self.key.name not in request.approvers
+        ):  # only a question that is no approval asks an agent
+            self.require("answer a request", "approver", "admin")
         if self.key.role == "admin":
             if by is None:
                 raise NotAllowed(f"Say whose answer this is: `by` is a person, or {OPERATOR!r}.")

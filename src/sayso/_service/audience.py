@@ -15,7 +15,10 @@ from sayso._store.requests import Approver
 
 def resolve(tx: Tx, site: Site, submission: Submission) -> tuple[set[Approver], int]:
     """The first approvers and the quorum. Creates the people who are not known yet."""
-    first = _defaults(tx, site) if submission.to is None else named(tx, submission.to)
+    agents = agents_asked(tx, submission)
+    persons = [one for one in submission.to or () if fold(one.id or "") not in agents]
+    first = defaults(tx, site) if submission.to is None else named(tx, persons)
+    first |= {Approver(agent) for agent in agents}
     later = named(tx, submission.escalate_to or ())
     asked = {approver.person for approver in first}
     in_the_end = asked | {approver.person for approver in later}
@@ -37,6 +40,14 @@ def resolve(tx: Tx, site: Site, submission: Submission) -> tuple[set[Approver], 
     return first, quorum
 
 
+def agents_asked(tx: Tx, submission: Submission) -> list[str]:
+    """An agent can be asked for a value or a choice, and never for an approval."""
+    if submission.question.kind not in ("choice", "input"):
+        return []
+    found = [people.find(tx, one.id) for one in submission.to or () if one.id]
+    return sorted({name.id for name in found if name is not None and name.kind == "agent"})
+
+
 def named(tx: Tx, recipients: Iterable[Person]) -> set[Approver]:
     return {approver for recipient in recipients for approver in _expand(tx, recipient)}
 
@@ -52,7 +63,7 @@ def remaining(tx: Tx, recipient: Person) -> list[Approver]:
     return _members(tx, found.id) if found.kind == "group" else [Approver(found.id)]
 
 
-def _defaults(tx: Tx, site: Site) -> set[Approver]:
+def defaults(tx: Tx, site: Site) -> set[Approver]:
     rooms = [outlet.room for outlet in site.everywhere(tx).values() if outlet.room]
     return {
         approver

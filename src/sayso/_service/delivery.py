@@ -27,7 +27,7 @@ def redraw(tx: Tx, copy: Copy) -> None:
     """The job carries no content: whenever it runs, it draws the state of that moment."""
     if copy.channel == WEB:  # an open page draws itself
         tx.wake(inbox.topic(copy.address))
-    elif copy.channel != TERMINAL:
+    elif copy.channel not in (TERMINAL, MAIL):
         lane = lane_of(copy.channel, copy.address)
         outbox.add(tx, SHOW, copy.queue, lane, copy.id, request_id=copy.request_id)
 
@@ -118,7 +118,7 @@ def remind(tx: Tx, request: Request) -> None:
         (copy.channel, copy.address): copy
         for copy in live
         if (copy.role, copy.status, copy.revision) == ("request", "sent", request.revision)
-        and copy.channel not in (TERMINAL, WEB)
+        and copy.channel not in (TERMINAL, WEB, MAIL)
         and not (copy.person_id and copy.channel in people.muted_by(tx, copy.person_id))
         and copy.person_id not in request.approved_by
     }

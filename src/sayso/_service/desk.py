@@ -13,7 +13,7 @@ from sayso._domain.errors import NotAllowed
 from sayso._domain.people import ANYONE, stand_in_id
 from sayso._domain.push import Subscription, Target
 from sayso._domain.request import Request
-from sayso._service import delivery, directory, requests, signin, subscriptions
+from sayso._service import chatting, delivery, directory, requests, signin, subscriptions
 from sayso._service.site import Site, shared_chat
 from sayso._store import copies, notes, outbox, people
 from sayso._store import requests as rows
@@ -198,6 +198,15 @@ class _Desk:
             if notes.is_first_sighting(self._tx, f"seen:{self._queue}:{update.id}", _SEEN_SECONDS):
                 lane = f"from:{self._queue}:{update.lane}"
                 outbox.add(self._tx, RECEIVE, self._queue, lane, update.payload)
+
+    def chat(self, sender: Sender, text: str, replied_to: str | None) -> str | None:
+        return chatting.receive(self._tx, self._site, self._channel, sender, text, replied_to)
+
+    def talk_to(self, sender: Sender, agent: str) -> str | None:
+        return chatting.talk_to(self._tx, self._site, self._channel, sender, agent)
+
+    def is_welcome(self, sender: Sender) -> bool:
+        return chatting.is_welcome(self._tx, self._site, self._channel, sender)
 
     def recall(self, key: str) -> Any:
         return notes.get(self._tx, f"{self._channel}:{key}")

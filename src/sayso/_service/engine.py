@@ -24,8 +24,10 @@ from sayso._service.console import Console
 from sayso._service.desk import ChannelHost
 from sayso._service.dispatcher import Dispatcher
 from sayso._service.jobs import Jobs
+from sayso._service.mail import Mail
 from sayso._service.operations import Operations
 from sayso._service.site import BUILT_IN, Outlet, Site
+from sayso._service.turns import Turns
 from sayso._service.warnings import warn_if_unreachable
 from sayso._service.webhook_sender import WebhookSender
 from sayso._service.webhooks import Signer
@@ -112,6 +114,17 @@ class Engine:
         """Those that sign this agent's events or, when acting for a key, that key's."""
         return self.store.read(self.site.signer.secrets)
 
+    @property
+    def mail(self) -> Mail:
+        return Mail(self.store, self.site, self.agent)
+
+    @property
+    def turns(self) -> Turns:
+        return Turns(self.store, self.site, self.agent)
+
+    def lease(self, name: str) -> Lease:
+        return self._keeper.lease(name)
+
     def authenticate(self, token: str) -> ApiKey | None:
         return self.store.read(lambda tx: key_rows.with_token(tx, token))
 
@@ -180,7 +193,7 @@ class Engine:
         warn_if_unreachable(request)
 
     def get(self, request_id: str, agent: str | None) -> Request:
-        return self._read_requests(lambda tx: [requests.find(tx, request_id, agent)])[0]
+        return self._read_requests(lambda tx: [requests.readable(tx, request_id, agent)])[0]
 
     def get_many(self, ids: Collection[str]) -> list[Request]:
         return self._read_requests(lambda tx: request_rows.get_many(tx, ids))

@@ -4,8 +4,10 @@ import logging
 import random
 from collections.abc import Mapping
 
+from sayso._domain import jsondata
 from sayso._domain.errors import StorageError
-from sayso._service import delivery, desk, timers
+from sayso._domain.mail import Note
+from sayso._service import delivery, desk, post, timers
 from sayso._service.desk import ChannelHost
 from sayso._service.site import Site
 from sayso._service.webhook_sender import WebhookSender
@@ -18,6 +20,7 @@ log = logging.getLogger("sayso")
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 60.0
 _NOTICE_ATTEMPTS = 10  # a question is retried for as long as it is open; a remark goes stale
+_NOTE_ATTEMPTS = 60
 _BUG_ATTEMPTS = 3
 
 
@@ -41,6 +44,8 @@ class Jobs:
         except SendFailed as failure:
             if failure.retry_after:
                 return failure.retry_after
+            if job.kind == post.NOTE:
+                return self._fail_note(job, failure)
             stale = job.kind == desk.SEND and job.attempts >= _NOTICE_ATTEMPTS
             self._fail(job, str(failure), failure.permanent or stale)
         except StorageError:
@@ -60,6 +65,8 @@ class Jobs:
         host = self._hosts[job.queue]
         if job.kind == delivery.SHOW:
             self._show(job, host)
+        elif job.kind == post.NOTE:
+            self._notify(job, host)
         elif job.kind == desk.SEND:
             host.channel._send(job.payload, host)
             self._store.write(lambda tx: outbox.finish(tx, job))
@@ -84,11 +91,33 @@ class Jobs:
 
         self._store.write(record)
 
+    def _notify(self, job: Job, host: ChannelHost) -> None:
+        """A part at a time, so that a rate limit in the middle of a long note repeats none."""
+        note, part = jsondata.load(Note, job.payload["note"]), job.payload["part"]
+        if host.channel._notify(note, part, host):
+            self._store.write(
+                lambda tx: outbox.revise(tx, job, payload=job.payload | {"part": part + 1})
+            )
+        else:
+            self._store.write(lambda tx: outbox.finish(tx, job))
+
+    def _fail_note(self, job: Job, failure: SendFailed) -> float:
+        """Its lane rests instead of moving on, so that notes keep their order."""
+        if job.payload["note"].get("is_typing"):
+            self._store.write(lambda tx: outbox.finish(tx, job))
+        elif failure.permanent or job.attempts >= _NOTE_ATTEMPTS:
+            self._fail(job, str(failure), True)
+        else:
+            tried = {"attempts": job.attempts + 1, "error": str(failure)}
+            self._store.write(lambda tx: outbox.revise(tx, job, **tried))
+            return _delay(job)
+        return 0
+
     def _fail(self, job: Job, reason: str, permanent: bool) -> None:
         if job.kind == outbox.WEBHOOK:
             self._webhooks.fail(job, SendFailed(reason, permanent=permanent))
             return
-        delay = min(_FIRST_DELAY * 2 ** min(job.attempts, 10), _LONGEST_DELAY)
+        delay = _delay(job)
         about = f" for request {job.request_id}" if job.request_id else ""
         if permanent or job.error != reason:
             log.warning(
@@ -109,6 +138,10 @@ class Jobs:
                 )
 
         self._store.write(record)
+
+
+def _delay(job: Job) -> float:
+    return min(_FIRST_DELAY * 2.0 ** min(job.attempts, 10), _LONGEST_DELAY)
 
 
 def _view(tx: Tx, job: Job) -> View | None:

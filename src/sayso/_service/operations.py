@@ -9,15 +9,17 @@ from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import ConfigurationError, NotFound
 from sayso._domain.keys import ApiKey, NewKey
 from sayso._domain.limits import MAX_SECONDS
+from sayso._domain.mail import Letter, MessageStatus
 from sayso._domain.overview import Backlog, DeadDelivery, Page, Statistics, ThreadSummary
 from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
-from sayso._service import calls, dead_letters, key_secrets, keys, listener
-from sayso._store import audit, leases, outbox, overview, people, statistics
+from sayso._service import calls, dead_letters, key_secrets, keys, listener, mail, post
+from sayso._store import audit, leases, notes, outbox, overview, people, statistics
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
+from sayso._store import messages as message_rows
 from sayso._store.database import Store, Tx, as_datetime
 
 PAGE = 500
@@ -122,6 +124,30 @@ class Operations:
         outcome = Outcome(result=storable(result, "The result")) if is_done else None
         return self._store.write(lambda tx: calls.settle(tx, call_id, outcome))
 
+    def messages(self, statuses: Sequence[str], after: str | None = None) -> Page[Letter]:
+        wanted, known = [fold(status) for status in statuses], list(get_args(MessageStatus))
+        if not set(wanted) <= set(known):
+            raise ConfigurationError(f"A message's status is {listed(known, 'or')}.")
+        rows = self._store.read(lambda tx: message_rows.search(tx, wanted, int(after or 0), PAGE))
+        last = str(rows[-1].seq) if len(rows) == PAGE else None
+        return Page(tuple(map(message_rows.letter, rows)), last)
+
+    def replay_message(self, message_id: str) -> Letter:
+        return self._store.write(lambda tx: mail.replay(tx, message_id))
+
+    def forget_sender(self, sender: str) -> list[str]:
+        """Undo each owner's "always allow" or rejection. Returns the agents that had one."""
+
+        def work(tx: Tx) -> list[str]:
+            found = people.identify(tx, name := check_name(sender, "The sender"))
+            return message_rows.forget_sender(tx, found.id if found else name)
+
+        return self._store.write(work)
+
+    def mirror_all(self, is_on: bool) -> None:
+        """Whether every agent's mail to another is copied to the owner."""
+        self._store.write(lambda tx: notes.put(tx, post.MIRROR_ALL, is_on))
+
     def audit(self, wanted: EventFilter, after: str | None = None) -> Page[Event]:
         """Oldest first."""
         if wanted.since and wanted.until and wanted.since >= wanted.until:
@@ -151,6 +177,7 @@ class Operations:
             removed += count
         if not dry_run:
             self._store.write(lambda tx: call_rows.forget_unasked(tx, before))
+            self._store.write(lambda tx: message_rows.prune(tx, before))
         prunable, needed = self._store.read(lambda tx: audit.count_ended(tx, before))
         return Pruned(as_datetime(before), prunable if dry_run else removed, needed)
 

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Literal
 
 from sayso._domain import answers, jsondata, pytypes, topics
 from sayso._domain.answers import Answer
-from sayso._domain.errors import KeyConflict, NotFound, Unreachable
+from sayso._domain.errors import KeyConflict, NotAllowed, NotFound, Unreachable
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
 from sayso._domain.submission import Submission
 from sayso._domain.text import fold, shorten
-from sayso._service import audience, delivery, webhooks
+from sayso._service import audience, delivery, post, webhooks
 from sayso._service.site import Site
-from sayso._store import audit, calls, outbox, people, requests, threads
+from sayso._store import audit, calls, messages, outbox, people, requests, threads
 from sayso._store.database import Tx
 
-EXPIRE, REMIND, ESCALATE = "expire", "remind", "escalate"
+EXPIRE, REMIND, ESCALATE, RELEASE = "expire", "remind", "escalate", "release"
 
 
 def submit(
@@ -41,6 +42,8 @@ def submit(
         quorum=quorum,
     )
     delivery.reach_approvers(tx, site, request)
+    for asked in audience.agents_asked(tx, submission):
+        post.pose(tx, site, request, asked, thread)
     if OPERATOR in request.approvers:
         tx.wake(topics.terminal(agent))
         if site.has_terminal:
@@ -84,6 +87,17 @@ def find(tx: Tx, request_id: str, agent: str | None = None, *, lock: bool = Fals
     return request
 
 
+def readable(tx: Tx, request_id: str, agent: str | None) -> Request:
+    """An agent reads its own requests, and the questions that are put to it."""
+    try:
+        return find(tx, request_id, agent)
+    except NotFound as not_its_own:
+        with suppress(NotFound):
+            if agent in (request := find(tx, request_id)).approvers:
+                return request
+        raise not_its_own from None
+
+
 def current(tx: Tx, request_id: str, agent: str | None = None) -> Request:
     """The locked request. Its deadline holds even if no timer has fired."""
     request = find(tx, request_id, agent, lock=True)
@@ -105,12 +119,19 @@ def decide(
     before = current(tx, request_id)
     known = people.identify(tx, by)
     person = OPERATOR if fold(by) == OPERATOR else known.id if known else by
+    is_agent = known is not None and known.kind == "agent"
+    if is_agent and before.kind not in ("choice", "input"):
+        raise NotAllowed(f"{person} is an agent, and no agent may give or refuse an approval.")
     after = answers.apply(before, answer, person, vouched or person in before.approvers, tx.moment)
     if after is before:
         return before
 
     def record(event: str, **data: object) -> None:
-        data |= {"revision": after.revision, "relayed_by": answer.relayed_by}
+        data |= {
+            "revision": after.revision,
+            "relayed_by": answer.relayed_by,
+            "by_agent": is_agent or None,
+        }
         audit.record(tx, event, after, agent=None, person=person, channel=answer.channel, **data)
 
     if after.revision != before.revision:
@@ -153,6 +174,8 @@ def save(tx: Tx, request: Request) -> None:
     if request.decision is not None:
         outbox.clear_timers(tx, request.id)
         calls.follow(tx, request)
+        if request.kind == "choice" and messages.held_by(tx, request.id):
+            outbox.set_timer(tx, RELEASE, request.id, 0)
         webhooks.announce(tx, request)
         if thread is not None:
             threads.wake_waiting(tx, request.id, thread)

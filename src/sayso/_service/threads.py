@@ -8,7 +8,7 @@ from sayso._domain.request import Request
 from sayso._domain.threads import ENDED, STOPPED, Step, ThreadKey, ThreadRecord
 from sayso._service import requests
 from sayso._service.site import Site
-from sayso._store import audit, threads
+from sayso._store import audit, messages, threads
 from sayso._store import requests as rows
 from sayso._store.database import Tx
 
@@ -39,6 +39,7 @@ def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
         _audit(tx, f"thread_{record.status}", record.key, error=record.error)
     if record.status != "running":
         tx.wake(name)
+        messages.unpark(tx, name)
     return record, asked
 
 
@@ -83,6 +84,7 @@ def cancel(tx: Tx, key: ThreadKey) -> None:
         )
         threads.put(tx, given_up)
         tx.wake(name)
+        messages.unpark(tx, name)
         _audit(tx, "thread_cancelled", key)
 
 

@@ -6,7 +6,7 @@ from sayso._domain import topics
 from sayso._domain.limits import MAX_APPROVERS
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
-from sayso._service import audience, delivery, requests
+from sayso._service import audience, delivery, holding, requests
 from sayso._service.site import Site
 from sayso._store import audit, outbox
 from sayso._store import requests as rows
@@ -17,6 +17,10 @@ log = logging.getLogger("sayso")
 
 def fire(tx: Tx, site: Site, job: outbox.Job) -> None:
     assert job.request_id is not None
+    if job.kind == requests.RELEASE:
+        if outbox.finish(tx, job):
+            holding.settle(tx, site, job.request_id)
+        return
     request = requests.find(tx, job.request_id, lock=True)
     if not outbox.finish(tx, job) or request.decision is not None:
         return

@@ -102,6 +102,11 @@ def postpone(tx: Tx, job: Job, delay: float | None, error: str) -> None:
     tx.execute(update(outbox).where(outbox.c.id == job.id).values(change))
 
 
+def revise(tx: Tx, job: Job, **values: Any) -> None:
+    """It keeps its place in its lane."""
+    tx.execute(update(outbox).where(outbox.c.id == job.id).values(values))
+
+
 def hurry(tx: Tx, queues: Collection[str]) -> None:
     """Cut short the backoff of failed sends: what made them fail may just have been mended."""
     waiting = outbox.c.queue.in_(queues) & (outbox.c.attempts > 0) & (outbox.c.due_at > tx.now)

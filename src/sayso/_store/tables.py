@@ -275,6 +275,72 @@ keys = Table(
     Index("sayso_keys_token", "token_hash", unique=True),
 )
 
+# `origin` is the chat that a person wrote in. `sent_from` is the thread id and the `answers_to` of
+# the turn that sent it. `answers_to` is the message whose sender gets this one's turn's reply.
+messages = Table(
+    "sayso_messages",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("recipient", Text, nullable=False),
+    Column("key", Text),
+    Column("fingerprint", Text),
+    Column("kind", Text, nullable=False),
+    Column("subject", Json),
+    Column("body", Json, nullable=False),
+    Column("reply_to", Text),
+    Column("request_id", Text),
+    Column("from_person", Boolean, nullable=False),
+    Column("origin", Json),
+    Column("hops", Integer, nullable=False),
+    Column("chapter", Integer, nullable=False),
+    Column("sent_from", Json),
+    Column("status", Text, nullable=False),
+    Column("reader", Text),
+    Column("due_at", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("replays", Integer, nullable=False),
+    Column("error", Json),
+    Column("thread", Text),
+    Column("thread_id", Text),
+    Column("has_turn", Boolean),
+    Column("answers_to", Text),
+    Column("has_told", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Index("sayso_messages_id", "id", unique=True),
+    Index("sayso_messages_key", "sender", "key", unique=True),
+    Index("sayso_messages_due", "recipient", "status", "seq"),
+    Index("sayso_messages_lane", "recipient", "sender", "status", "seq"),
+    Index("sayso_messages_reply", "reply_to"),
+    Index("sayso_messages_thread", "thread", "has_turn", unique=True),
+    sqlite_autoincrement=True,
+)
+
+mailboxes = Table(
+    "sayso_mailboxes",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("policy", Text, nullable=False),
+    Column("allowed", Json, nullable=False),
+    Column("has_conversation", Boolean, nullable=False),
+    Column("chats_since", Double),
+    Column("is_mirrored", Boolean, nullable=False),
+)
+
+# What an agent's owner has said about a sender. `request_id` asks about their held mail.
+senders = Table(
+    "sayso_senders",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("sender", Text, primary_key=True),
+    Column("is_granted", Boolean, nullable=False),
+    Column("muted_until", Double),
+    Column("request_id", Text),
+    Column("chapter", Integer, nullable=False),
+    Index("sayso_senders_request", "request_id"),
+)
+
 # Triggers refuse to change a row, or to delete one while its request exists.
 audit = Table(
     "sayso_audit",

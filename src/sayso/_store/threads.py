@@ -92,8 +92,7 @@ def wake_waiting(tx: Tx, request_id: str, owner: str) -> None:
 
 
 def retry_if_failed(tx: Tx, thread: str) -> None:
-    query = select(threads.c.status).where(threads.c.id == thread).with_for_update()
-    if tx.execute(query).scalar() == "failed":
+    if status_of(tx, thread) == "failed":
         wake(tx, thread, "retry")
 
 
@@ -103,3 +102,14 @@ def free_if_parked(tx: Tx, key: ThreadKey) -> None:
     tx.execute(select(leases.c.name).where(lease).with_for_update())
     if (record := get(tx, key)) is not None and record.status == "waiting":
         tx.execute(delete(leases).where(lease))
+
+
+def status_of(tx: Tx, thread: str) -> str | None:
+    """Locks it."""
+    query = select(threads.c.status).where(threads.c.id == thread).with_for_update()
+    return tx.execute(query).scalar()
+
+
+def key_of(tx: Tx, thread: str) -> ThreadKey | None:
+    row = tx.execute(select(threads).where(threads.c.id == thread)).first()
+    return None if row is None else _record(row).key

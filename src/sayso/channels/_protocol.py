@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
+from sayso._domain.mail import Note
 from sayso._domain.people import ANYONE, Room
 from sayso._domain.push import Subscription, Target
 from sayso._domain.request import Request
@@ -134,6 +135,18 @@ class Desk(Protocol):
     def accept(self, updates: Sequence[Incoming]) -> None:
         """Store updates to be handled, dropping those seen before."""
 
+    def chat(self, sender: Sender, text: str, replied_to: str | None) -> str | None:
+        """Pass a private message on to an agent. `replied_to` is a `Note.message_id`.
+
+        Returns plain text to say at once, which may be empty, or None if no agent takes chat.
+        """
+
+    def talk_to(self, sender: Sender, agent: str) -> str | None:
+        """Switch the sender to another agent, or list them. Returns as `chat` does."""
+
+    def is_welcome(self, sender: Sender) -> bool:
+        """Whether an agent would take the sender's chat messages without holding them."""
+
     def recall(self, key: str) -> Any: ...
 
     def remember(self, key: str, value: Any) -> None: ...
@@ -178,6 +191,10 @@ class Channel:
     def _show(self, view: View, host: Host) -> str | None:
         """Make the message match the view, sending it if need be. Returns its `ref`."""
         raise NotImplementedError
+
+    def _notify(self, note: Note, part: int, host: Host) -> bool:
+        """Send part number `part` of the note, counting from 0. True if more parts follow."""
+        raise SendFailed(f"{self._name} takes no notes.", permanent=True)
 
     def _send(self, payload: Any, host: Host) -> None:
         """Send what was posted through the desk."""

@@ -7,9 +7,20 @@ if find_spec("langgraph") is None:
         "sayso.langgraph needs LangGraph. In Sayso's folder, run: pip install '.[langgraph]'"
     )
 
+from sayso.langgraph._conversation import Conversation
 from sayso.langgraph._gated_tool import gated_tool
 from sayso.langgraph._in_graph import aask_human, ask_human, human_interrupt
 from sayso.langgraph._runner import Runner
 from sayso.langgraph._runs import Run
+from sayso.langgraph._send_tool import send_tool
 
-__all__ = ["Run", "Runner", "aask_human", "ask_human", "gated_tool", "human_interrupt"]
+__all__ = [
+    "Conversation",
+    "Run",
+    "Runner",
+    "aask_human",
+    "ask_human",
+    "gated_tool",
+    "human_interrupt",
+    "send_tool",
+]

@@ -22,6 +22,7 @@ from sayso._domain.errors import (
     ThreadBusy,
     ThreadFailed,
 )
+from sayso._domain.submission import random_id
 from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord
 from sayso.langgraph._config import Given, restore, to_save
 from sayso.langgraph._digest import digest
@@ -64,6 +65,9 @@ class Drive:
     thread_id: str
     until: Literal["end", "pause", "taken"]
     input: Any = None
+    # Names the turn instead of its input, so that it can be joined even after it has ended.
+    turn: str | None = None
+    ask: str | None = None
     given: Given = field(default_factory=Given)
     stream_options: Mapping[str, Any] = field(default_factory=dict)
     timeout: Timeout = None
@@ -81,7 +85,7 @@ class Drive:
                 "The Runner takes plain input, not a Command: it resumes the graph itself, with "
                 "people's answers. To answer from code, use human.decide()."
             )
-        self._digest = None if self.input is None else digest(self.input)
+        self._digest = self.turn or (None if self.input is None else digest(self.input))
         self._graph = Graph(self.setup.graph, self.mode)
         self._has_joined = False
         self._earlier_turn: str | None = None
@@ -107,6 +111,8 @@ class Drive:
                         is_done = True
                 except LeaseLost:
                     self.position = None
+                    if self.should_stop():
+                        raise
                 except StorageError as error:
                     if self.until != "end" or engine.closing.is_set():
                         raise
@@ -133,7 +139,9 @@ class Drive:
             return
         progress = Progress.of(record)
         is_over = record.status in ENDED or (progress.is_lost and self.input is not None)
-        is_current = not is_over or progress.turn != self._earlier_turn
+        is_current = (
+            not is_over or progress.turn != self._earlier_turn or progress.turn == self.turn
+        )
         if is_current and self._digest in (None, progress.input_digest):
             self._has_joined = True
         elif not takes_new_input(record):
@@ -226,6 +234,9 @@ class Drive:
                 "Pass None as the input to take it over, or use another thread_id."
             )
         progress = Progress(
+            turn=self.turn or random_id(),
+            base=position.checkpoint,
+            ask=self.ask,
             config=to_save(self.given),
             input_digest=self._digest,
             has_started=self.input is None,

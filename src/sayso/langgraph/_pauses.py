@@ -166,7 +166,9 @@ class Pauses:
         position: Position,
         refused: tuple[Decision[Any], str] | None = None,
     ) -> str:
-        submission = await self._questions.submission(self._mode, part, interrupt, position)
+        submission = await self._questions.submission(
+            self._mode, part, interrupt, position, self._progress.ask
+        )
         self.changes.ask.append(ask_again(submission, *refused) if refused else submission)
         return self.changes.ask[-1].id
 

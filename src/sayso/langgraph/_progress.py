@@ -41,6 +41,9 @@ class Progress:
     turn: str = field(default_factory=random_id)
     config: SavedConfig = field(default_factory=SavedConfig)
     input_digest: str | None = None
+    # The checkpoint before the input, and who gets the turn's input and choice questions.
+    base: str | None = None
+    ask: str | None = None
     # Until the checkpoint has moved on from `checkpoint`, the graph has not taken the input.
     has_started: bool = False
     checkpoint: str | None = None

@@ -10,6 +10,7 @@ from langgraph.types import Interrupt
 from sayso._client.modes import Mode
 from sayso._domain.asking import Asking
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.people import Person
 from sayso._domain.pytypes import Arguments
 from sayso._domain.request import Decision
 from sayso._domain.submission import Submission, build_submission, check_option_names
@@ -81,10 +82,13 @@ class Questions:
         return "confirm"
 
     async def submission(
-        self, mode: Mode, part: Part, interrupt: Interrupt, position: Position
+        self, mode: Mode, part: Part, interrupt: Interrupt, position: Position, sender: str | None
     ) -> Submission:
         """The payload's own options win over the Runner's, but `editable` narrows the payload's."""
         options = dict(part.options)
+        is_question = any(options.get(name) is not None for name in ("options", "schema"))
+        if sender is not None and is_question and options.get("to") is None:
+            options |= {"to": Person(id=sender), "quorum": 1}
         for name, option in self.options.items():
             narrows = name == "editable" and options.get(name) is True
             if narrows or (name != "editable" and name not in options):

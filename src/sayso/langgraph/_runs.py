@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 from weakref import WeakSet
 
+from sayso._client.mailing import current_thread
 from sayso._client.modes import Mode
 from sayso._client.waiting import stopping_on_signals
 from sayso._client.workers import Stopper, work_through
 from sayso._domain import topics
-from sayso._domain.errors import ConfigurationError, NotFound, StorageError
+from sayso._domain.errors import ConfigurationError, LeaseLost, NotFound, StorageError
 from sayso._domain.request import Request
 from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord, ThreadStatus
 from sayso.langgraph._config import Config, checked_id, read_call
@@ -47,20 +48,20 @@ class Run:
 
 class Runs:
     def __init__(self, setup: Setup, on_update: Callable[[Any], object] | None) -> None:
-        self._setup = setup
+        self.setup = setup
         self._on_update = on_update
         _setups.add(setup)
         self.stopper = Stopper()
 
     def _drive(self, mode: Mode, config: Config | None, context: Any, **how: Any) -> Drive:
         thread_id, given = read_call(config, context)
-        return Drive(setup=self._setup, mode=mode, thread_id=thread_id, given=given, **how)
+        return Drive(setup=self.setup, mode=mode, thread_id=thread_id, given=given, **how)
 
     async def invoke(
         self, mode: Mode, input: Any, config: Config | None, context: Any, timeout: Any
     ) -> Any:
         drive = self._drive(mode, config, context, input=input, until="end", timeout=timeout)
-        values = await self._run(drive)
+        values = await self.run(drive)
         drive.raise_unless_finished()
         return await self._output(mode, drive.thread_id, values)
 
@@ -84,8 +85,8 @@ class Runs:
 
     async def start(self, mode: Mode, input: Any, config: Config | None, context: Any) -> Run:
         drive = self._drive(mode, config, context, input=input, until="pause")
-        values = await self._run(drive)
-        _log_if_stopped(drive)
+        values = await self.run(drive)
+        self.log_if_stopped(drive)
         return await self._describe(mode, drive.record, values)
 
     async def resume(self, mode: Mode, thread_id: str, config: Config | None, context: Any) -> Run:
@@ -94,11 +95,11 @@ class Runs:
 
     async def handle_webhook(self, mode: Mode, body: bytes | str, headers: Headers) -> Run | None:
         """Takes only the thread's name from the event. The answers come from the store."""
-        engine = await mode.call(self._setup.core.engine)
+        engine = await mode.call(self.setup.core.engine)
         event = verify(body, headers, await mode.call(engine.webhook_secrets))
         if event.thread_id is None or (event.agent, event.runner) != (
             engine.agent,
-            self._setup.name,
+            self.setup.name,
         ):
             return None
         record = await mode.call(engine.thread, self._key(engine.agent, event.thread_id))
@@ -109,30 +110,33 @@ class Runs:
         return await self.resume(mode, event.thread_id, None, None)
 
     async def retry(self, mode: Mode, thread_id: str, ask_again: bool) -> Run:
-        engine = await mode.call(self._setup.core.engine)
+        engine = await mode.call(self.setup.core.engine)
         await mode.call(engine.retry_thread, self._key(engine.agent, thread_id), ask_again)
         return await self.resume(mode, thread_id, None, None)
 
     async def cancel(self, mode: Mode, thread_id: str) -> Run:
-        engine = await mode.call(self._setup.core.engine)
+        engine = await mode.call(self.setup.core.engine)
         await mode.call(engine.cancel_thread, key := self._key(engine.agent, thread_id))
-        self._setup.unstored.pop(key.thread_id, None)
+        self.setup.unstored.pop(key.thread_id, None)
         return await self.get(mode, thread_id)
 
     async def get(self, mode: Mode, thread_id: str) -> Run:
-        engine = await mode.call(self._setup.core.engine)
+        engine = await mode.call(self.setup.core.engine)
         record = await mode.call(engine.thread, self._key(engine.agent, thread_id))
         if record is None:
-            raise NotFound(f"The runner {self._setup.name!r} has no thread {thread_id!r}.")
+            raise NotFound(f"The runner {self.setup.name!r} has no thread {thread_id!r}.")
         return await self._describe(mode, record, _UNSEEN)
 
-    async def serve(self, mode: Mode, concurrency: int) -> None:
+    async def check_can_serve(self, mode: Mode, concurrency: int) -> None:
         if type(concurrency) is not int or concurrency < 1:
             raise ConfigurationError("concurrency must be a whole number, 1 or more.")
-        setup, stopper = self._setup, self.stopper
+        with suppress(StorageError):  # a checkpointer of the wrong kind fails here
+            await Graph(self.setup.graph, mode).state(config_of("sayso"))
+
+    async def serve(self, mode: Mode, concurrency: int) -> None:
+        setup, stopper = self.setup, self.stopper
         _check_name_is_own(setup)
-        with suppress(StorageError):
-            await Graph(setup.graph, mode).state(config_of("sayso"))  # a misfit checkpointer fails
+        await self.check_can_serve(mode, concurrency)
         engine = await mode.call(setup.core.ready_engine)
         topic = topics.runner(engine.agent, setup.name)
         due, attend = partial(engine.due_threads, setup.name), partial(self._attend, mode)
@@ -144,21 +148,31 @@ class Runs:
         drive = self._drive(
             mode, config_of(thread_id), None, until="taken", should_stop=lambda: self.stopper.is_set
         )
-        await self._run(drive)
-        _log_if_stopped(drive)
+        with suppress(LeaseLost):
+            await self.run(drive)
+        self.log_if_stopped(drive)
+
+    def log_if_stopped(self, drive: Drive) -> None:
+        if drive.position is not None and drive.record.status in STOPPED:
+            log.error("%s", explain(drive.record), exc_info=drive.cause)
 
     def _key(self, agent: str, thread_id: str) -> ThreadKey:
-        return ThreadKey(agent, self._setup.name, checked_id(thread_id))
+        return ThreadKey(agent, self.setup.name, checked_id(thread_id))
 
-    async def _run(self, drive: Drive) -> Any:
+    async def run(self, drive: Drive) -> Any:
         """The graph's last state, if it came to rest here. A checkpoint holds only a copy."""
         drive.stream_options, values = {"stream_mode": ["updates", "values"]}, _UNSEEN
-        async with aclosing(drive.chunks()) as chunks:
-            async for kind, chunk in chunks:
-                if kind == "updates":
-                    await self._tell(drive.mode, chunk)
-                else:
-                    values = _UNSEEN if _is_pause(chunk) else chunk
+        agent = (await drive.mode.call(self.setup.core.engine)).agent
+        outer = current_thread.set(self._key(agent, drive.thread_id))
+        try:
+            async with aclosing(drive.chunks()) as chunks:
+                async for kind, chunk in chunks:
+                    if kind == "updates":
+                        await self._tell(drive.mode, chunk)
+                    else:
+                        values = _UNSEEN if _is_pause(chunk) else chunk
+        finally:
+            current_thread.reset(outer)
         return values if drive.has_finished_graph else _UNSEEN
 
     async def _tell(self, mode: Mode, chunk: Any) -> None:
@@ -170,15 +184,15 @@ class Runs:
 
     async def _output(self, mode: Mode, thread_id: str, values: Any) -> Any:
         if values is _UNSEEN:
-            values = (await Graph(self._setup.graph, mode).state(config_of(thread_id))).values
-        return output_of(self._setup.graph, values)
+            values = (await Graph(self.setup.graph, mode).state(config_of(thread_id))).values
+        return output_of(self.setup.graph, values)
 
     async def _describe(self, mode: Mode, record: ThreadRecord, values: Any) -> Run:
         thread_id = record.key.thread_id
         if record.status == "finished":
             output = await self._output(mode, thread_id, values)
             return Run(thread_id=thread_id, status="finished", output=output)
-        engine = await mode.call(self._setup.core.engine)
+        engine = await mode.call(self.setup.core.engine)
         ids = [] if record.status in ENDED else Progress.of(record).request_ids
         ids = list(dict.fromkeys(ids + await mode.call(engine.open_in_thread, record.key)))
         requests = sorted(await mode.call(engine.get_many, ids), key=lambda r: ids.index(r.id))
@@ -207,8 +221,3 @@ def _outline(graph: AnyGraph) -> dict[str, Any]:
 
 def _is_pause(values: Any) -> bool:
     return isinstance(values, dict) and "__interrupt__" in values
-
-
-def _log_if_stopped(drive: Drive) -> None:
-    if drive.position is not None and drive.record.status in STOPPED:
-        log.error("%s", explain(drive.record), exc_info=drive.cause)

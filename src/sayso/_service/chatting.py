@@ -1,0 +1,97 @@
+"""A person's chat message: which agent it is for, and what to tell them at once."""
+
+from sayso._domain import topics
+from sayso._domain.errors import InvalidMessage, NotAllowed
+from sayso._domain.mail import Draft, starts_afresh
+from sayso._domain.people import stand_in_id
+from sayso._domain.text import fold, listed
+from sayso._service import directory, holding, post, sending
+from sayso._service.site import Site
+from sayso._store import leases, messages, notes, people
+from sayso._store.database import Tx
+from sayso.channels._protocol import Sender
+
+
+def receive(
+    tx: Tx, site: Site, channel: str, sender: Sender, text: str, replied_to: str | None
+) -> str | None:
+    """What to say now, which may be nothing. None if no agent takes chat messages."""
+    person = _person(tx, channel, sender)
+    original = messages.get(tx, replied_to)
+    original = original if original is not None and original.recipient == person else None
+    agent = original.sender if original else _agent_for(tx, person)
+    if agent is None:
+        return None
+    try:
+        draft = Draft(to=agent, body=text, reply_to=original.id if original else None)
+        messages.mailbox(tx, agent, lock=True)
+        if not post.admits(tx, site, agent, person, original):
+            holding.check_room(tx, agent, person)  # before a stranger leaves any row behind
+        person = directory.person_at(tx, channel, sender.account, sender.name)
+        sent = sending.send(tx, site, person, draft, origin=(channel, sender.account))
+    except NotAllowed:
+        return ""  # a flood gets no echo
+    except InvalidMessage as error:
+        return str(error)
+    if original is None:
+        notes.put(tx, _choice_of(person), agent)
+    if sent is not None and sent.status == "held":
+        is_first = messages.count_between(tx, person, agent, ["held"]) == 1
+        return "Your message is waiting for the owner's approval." * is_first
+    if starts_afresh(text):
+        return "Starting afresh."
+    return _why_it_waits(tx, agent, person)
+
+
+def _why_it_waits(tx: Tx, agent: str, person: str) -> str:
+    if messages.count_between(tx, person, agent, ["queued"]) != 1:
+        return ""
+    chapter = post.chapter_of(tx, agent, person)
+    if any(row.chapter == chapter for row in messages.between(tx, person, agent, "parked")):
+        return (
+            "I am still waiting on an earlier question, and will read this after that. If the "
+            "question is yours to answer, use its buttons or reply to it. /new starts afresh."
+        )
+    others = [one for one in messages.chatting_agents(tx) if one != agent and _is_up(tx, one)]
+    if others and agent in messages.chatting_agents(tx) and not _is_up(tx, agent):
+        return f"{agent} is not running, so your message waits for it. /talk lists the others."
+    return ""
+
+
+def talk_to(tx: Tx, site: Site, channel: str, sender: Sender, name: str) -> str | None:
+    """Switch to the agent `name` or, with none, list the agents. None if there are none."""
+    person, agents = _person(tx, channel, sender), messages.chatting_agents(tx)
+    agents = [agent for agent in agents if post.admits(tx, site, agent, person, None)]
+    if not agents:
+        return None
+    if (wanted := fold(name).removeprefix("@")) in agents:
+        notes.put(tx, _choice_of(person), wanted)
+        return f"You are now talking to {wanted}."
+    choices = listed([f"/talk {agent}" for agent in agents], "or")
+    return f"You are talking to {_agent_for(tx, person)}. To switch, send {choices}."
+
+
+def is_welcome(tx: Tx, site: Site, channel: str, sender: Sender) -> bool:
+    person = _person(tx, channel, sender)
+    agent = _agent_for(tx, person)
+    return agent is not None and post.admits(tx, site, agent, person, None)
+
+
+def _person(tx: Tx, channel: str, sender: Sender) -> str:
+    return people.owner_of(tx, channel, sender.account) or stand_in_id(channel, sender.account)
+
+
+def _choice_of(person: str) -> str:
+    return f"talks-to:{fold(person)}"
+
+
+def _agent_for(tx: Tx, person: str) -> str | None:
+    """A person stays with their agent, so that its restart sends their words to no other."""
+    agents = messages.chatting_agents(tx)
+    if (chosen := notes.get(tx, _choice_of(person))) in agents:
+        return str(chosen)
+    return next(iter(sorted(agents, key=lambda agent: not _is_up(tx, agent))), None)
+
+
+def _is_up(tx: Tx, agent: str) -> bool:
+    return leases.any_taken(tx, topics.presence(agent))

@@ -1,0 +1,91 @@
+"""Mail from a sender who is not allowed: it is held, and the owner is asked."""
+
+from dataclasses import replace
+
+from sayso._domain.errors import NotAllowed
+from sayso._domain.submission import build_submission
+from sayso._service import post, requests
+from sayso._service.site import Site
+from sayso._store import audit, messages, people
+from sayso._store.database import Tx
+from sayso._store.messages import Stored
+
+_ONCE, _ALWAYS = "Deliver once", "Always allow"
+_MAX_HELD_OF_A_SENDER = 10
+_MAX_SENDERS_HELD = 25
+_QUIET_AFTER_REJECTION_SECONDS = 86400
+
+
+def check_room(tx: Tx, agent: str, sender: str) -> None:
+    standing = messages.standing(tx, agent, sender)
+    if standing is not None and (standing.muted_until or 0) > tx.now:
+        raise NotAllowed(f"The owner of {agent!r} has refused mail from {sender!r}.")
+    is_new = standing is None or standing.request_id is None
+    if (is_new and len(messages.holds(tx, agent)) >= _MAX_SENDERS_HELD) or (
+        messages.count_between(tx, sender, agent, ["held"]) >= _MAX_HELD_OF_A_SENDER
+    ):
+        raise NotAllowed(f"{agent!r} holds too much mail for its owner's approval to take more.")
+
+
+def ask_owner(tx: Tx, site: Site, agent: str, sender: str) -> None:
+    """One request at a time for each sender, about the oldest of their held messages."""
+    standing, held = (
+        messages.standing(tx, agent, sender),
+        messages.between(tx, sender, agent, "held"),
+    )
+    if not held or (standing is not None and standing.request_id is not None):
+        return
+    first, name = held[0], people.display_names(tx, [sender]).get(sender)
+    who = f"{sender}, who goes by {name!r}," if name else sender
+    submission = build_submission(
+        f"{'The person' if first.from_person else 'The agent'} {who} is not allowed to reach "
+        f"{agent}. Deliver this message?",
+        {"title": "Held message", "options": [_ONCE, _ALWAYS], "metadata": {"message": first.id}},
+    )
+    details = {"subject": first.subject} if first.subject else {}
+    question = replace(submission.question, details=details | {"message": first.body})
+    request = requests.submit(tx, site, agent, replace(submission, question=question))
+    messages.change_standing(tx, agent, sender, request_id=request.id)
+
+
+def settle(tx: Tx, site: Site, request_id: str) -> None:
+    """Act on the owner's decision."""
+    request = requests.find(tx, request_id)
+    messages.mailbox(tx, request.agent, lock=True)
+    standing, decision = messages.held_by(tx, request_id), request.decision
+    if standing is None or decision is None:
+        return
+    agent, sender = standing.agent, standing.sender
+    held = messages.between(tx, sender, agent, "held")
+    messages.change_standing(tx, agent, sender, request_id=None)
+    if decision.value == _ALWAYS:
+        messages.change_standing(tx, agent, sender, is_granted=True)
+        audit.record(tx, "sender_allowed", request, sender=sender)
+    if decision.value in (_ONCE, _ALWAYS):
+        shown = [one for one in held if one.id == request.metadata["message"]]
+        for message in held if decision.value == _ALWAYS else shown:
+            post.queue(tx, site, message.id)
+        ask_owner(tx, site, agent, sender)
+        return
+    if decision.status == "rejected":
+        quiet_until = tx.now + _QUIET_AFTER_REJECTION_SECONDS
+        messages.change_standing(tx, agent, sender, muted_until=quiet_until)
+    _refuse(tx, site, held, f"The request to its owner was {decision.status}.")
+
+
+def _refuse(tx: Tx, site: Site, held: list[Stored], reason: str) -> None:
+    messages.remove(tx, [message.id for message in held])
+    for first in held[:1]:
+        post.mirror(tx, site, first, reason)
+        if first.origin is not None:
+            post.tell(tx, site, [tuple(first.origin)], body="Your message was not delivered.")
+
+
+def release_allowed(tx: Tx, site: Site, agent: str) -> None:
+    """After a change to who may reach the agent."""
+    for standing in messages.holds(tx, agent):
+        if post.admits(tx, site, agent, standing.sender, None):
+            messages.change_standing(tx, agent, standing.sender, request_id=None)
+            requests.cancel_if_open(tx, standing.request_id, "The sender is now allowed.")
+            for message in messages.between(tx, standing.sender, agent, "held"):
+                post.queue(tx, site, message.id)

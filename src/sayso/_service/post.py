@@ -1,0 +1,118 @@
+"""Who may reach an agent, and getting a message to an agent's queue or a person's channels."""
+
+from typing import Any
+
+from sayso._domain import display, jsondata, topics
+from sayso._domain.errors import InvalidQuestion
+from sayso._domain.mail import Note, new_message_id
+from sayso._domain.people import DEFAULT_GROUP
+from sayso._domain.request import Request
+from sayso._domain.text import fold
+from sayso._service import audience, delivery
+from sayso._service.site import Site
+from sayso._store import messages, notes, outbox, people
+from sayso._store.database import Tx
+from sayso._store.messages import Stored
+
+NOTE = "note"  # a kind of job
+MIRROR_ALL = "mirror"
+
+# One message is no standing invitation.
+_MAX_REPLIES = 20
+
+Place = tuple[str, str]
+
+
+def admits(tx: Tx, site: Site, agent: str, sender: str, original: Stored | None) -> bool:
+    """`original` is the message that the sender replies to."""
+    box, standing = messages.mailbox(tx, agent), messages.standing(tx, agent, sender)
+    policy, allowed = (box.policy, box.allowed) if box else ("allowlist", [])
+    if policy == "everyone" or sender == agent or (standing is not None and standing.is_granted):
+        return True
+    if policy == "nobody":
+        return False
+    is_reply = original is not None and (original.sender, original.recipient) == (agent, sender)
+    if original and is_reply and messages.count_replies(tx, original.id) < _MAX_REPLIES:
+        return True
+    addresses = people.addresses_of(tx, sender)
+    names = {sender, *people.groups_of(tx, sender), addresses.get("email", sender)}
+    names |= {f"{channel}:{address}" for channel, address in addresses.items()}
+    return not set(allowed).isdisjoint(map(fold, names)) or any(
+        approver.person == sender for approver in audience.defaults(tx, site)
+    )
+
+
+def queue(tx: Tx, site: Site, message_id: str) -> None:
+    messages.change(tx, message_id, status="queued")
+    if (row := messages.get(tx, message_id)) is not None:
+        mirror(tx, site, row, None)
+
+
+def pose(tx: Tx, site: Site, request: Request, agent: str, thread: str | None) -> None:
+    """An agent has no buttons, so its copy of a question is mail, which it answers by replying."""
+    cause = messages.turn_on(tx, thread) if thread else None
+    original = cause and messages.get(tx, cause.answers_to)
+    original = original if original is not None and original.sender == agent else None
+    messages.mailbox(tx, agent, lock=True)
+    if not admits(tx, site, agent, request.agent, original):
+        raise InvalidQuestion(f"The agent {agent!r} takes no questions from {request.agent!r}.")
+    form = f"\n\nReply with JSON of this schema: {jsondata.canonical(request.schema)}"
+    messages.add(
+        tx,
+        id=(message_id := new_message_id()),
+        sender=request.agent,
+        recipient=agent,
+        kind="question",
+        body=display.plain_text(request) + form * ("properties" in (request.schema or {})),
+        request_id=request.id,
+        reply_to=original.id if original else None,
+        from_person=False,
+        hops=cause.hops + 1 if cause else 0,
+        chapter=chapter_of(tx, agent, request.agent),
+        status="queued",
+    )
+    queue(tx, site, message_id)
+    delivery.add_copy(
+        tx, request, delivery.MAIL, delivery.MAIL, agent, person_id=agent, status="sent"
+    )
+    tx.wake(topics.mail(agent))
+
+
+def chapter_of(tx: Tx, agent: str, sender: str) -> int:
+    standing = messages.standing(tx, agent, sender)
+    return int(standing.chapter) if standing else 0
+
+
+def places_of(tx: Tx, site: Site, person: str) -> list[Place]:
+    outlets = site.everywhere(tx)
+    return [place for place in delivery.addresses_in_use(tx, person).items() if place[0] in outlets]
+
+
+def owners_places(tx: Tx, site: Site) -> list[Place]:
+    """Only settings and the group `default` lead here, never a message."""
+    rooms = [outlet.room for outlet in site.everywhere(tx).values() if outlet.room]
+    defaults = people.members_of(tx, DEFAULT_GROUP)
+    return [(room.channel, room.address) for room in rooms] or [
+        place for person in defaults for place in places_of(tx, site, person)
+    ]
+
+
+def tell(tx: Tx, site: Site, places: list[Place], **content: Any) -> None:
+    outlets = site.everywhere(tx)
+    for channel, address in dict.fromkeys(places):
+        note = jsondata.dump(Note(address=address, **content))
+        lane = delivery.lane_of(channel, address)
+        outbox.add(tx, NOTE, outlets[channel].queue, lane, {"note": note, "part": 0})
+
+
+def mirror(tx: Tx, site: Site, message: Any, refusal: str | None) -> None:
+    """`message` has the columns of a stored one."""
+    if message.from_person or message.kind == "waiting":
+        return
+    boxes = (messages.mailbox(tx, name) for name in (message.sender, message.recipient))
+    if not notes.get(tx, MIRROR_ALL) and not any(box and box.is_mirrored for box in boxes):
+        return
+    heading = [f"{'↩️' if message.reply_to else '📨'} {message.sender} → {message.recipient}"]
+    heading += [f"Subject: {message.subject}"] * bool(message.subject)
+    heading += [f"🚫 Refused: {refusal}"] * bool(refusal)
+    tell(tx, site, owners_places(tx, site), heading="\n".join(heading), body=message.body)

@@ -1,0 +1,203 @@
+"""An agent's messages as turns of its graph. A remote client calls these, so they trust nothing.
+
+A message owns its thread from before its turn begins until its reply is stored, so that no other
+turn can begin there and hide whether this one has run.
+"""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+from sayso._domain import topics
+from sayso._domain.errors import LeaseLost, NotFound, SaysoError, StorageError
+from sayso._domain.mail import MAX_ATTEMPTS, Draft, Incoming, MessageKind
+from sayso._domain.people import check_name
+from sayso._domain.text import shorten
+from sayso._domain.threads import ENDED, ThreadKey
+from sayso._service import directory, mail, post, sending
+from sayso._service import threads as thread_rules
+from sayso._service.site import Site
+from sayso._store import messages, requests, threads
+from sayso._store.database import Store, Tx
+from sayso._store.messages import Stored
+
+T = TypeVar("T")
+
+log = logging.getLogger("sayso")
+
+_FIRST_DELAY_SECONDS = 0.5
+_TRIES_OF_A_GRAPH = 3
+_WAITING = "I am waiting for a person's decision, and will carry on once I have it."
+_SORRY = "Sorry, something went wrong, and I could not deal with your message."
+
+
+class Turns:
+    def __init__(self, store: Store, site: Site, agent: str) -> None:
+        self._store, self._site, self._agent = store, site, agent
+
+    def open(self, takes_chat: bool, is_mirrored: bool) -> None:
+        def work(tx: Tx) -> None:
+            box = messages.mailbox(tx, directory.claim(tx, self._agent, "agent"), lock=True)
+            since = ((box and box.chats_since) or tx.now) if takes_chat else None
+            settings = {"has_conversation": True, "chats_since": since, "is_mirrored": is_mirrored}
+            messages.change_mailbox(tx, self._agent, **settings)
+
+        self._store.write(work)
+
+    def due(self, limit: int) -> list[str]:
+        limit = max(1, min(limit, 1000))
+        return [
+            row.id for row in self._store.read(lambda tx: messages.heads(tx, self._agent, limit))
+        ]
+
+    def begin(self, message_id: str, reader: str) -> Incoming | None:
+        """None if it is no longer due, or calls for no turn."""
+        mail.check_reader(self._agent, reader)
+
+        def work(tx: Tx) -> Incoming | None:
+            messages.mailbox(tx, self._agent, lock=True)
+            row = mail.own(tx, self._agent, message_id)
+            if row.reader == reader and row.status == "queued":
+                return self._incoming(tx, row)
+            if not messages.heads(tx, self._agent, 1, row.id):
+                return None
+            row = self._routed(tx, row)
+            if self._needs_no_turn(tx, row):
+                mail.close(tx, row, "done")
+            elif row.attempts >= MAX_ATTEMPTS:
+                self._give_up(tx, row, row.error or f"It was cut short {MAX_ATTEMPTS} times.")
+            else:
+                taken = {"reader": reader, "due_at": mail.FOR_EVER, "attempts": row.attempts + 1}
+                messages.change(tx, row.id, **taken)
+                return self._incoming(tx, row)
+            return None
+
+        return self._store.write(work)
+
+    def take_thread(self, message_id: str, reader: str, key: ThreadKey) -> bool:
+        """False if another message has it, in which case this one waits for it."""
+        if key.agent != self._agent:
+            raise NotFound("That thread is not this agent's.")
+        thread_id, thread = key.thread_id, topics.thread(key)
+        check_name(thread_id, "thread_id")
+
+        def work(tx: Tx, row: Stored) -> bool:
+            messages.change(tx, row.id, thread=thread, thread_id=thread_id)
+            owner = messages.turn_on(tx, thread)
+            if owner is None or owner.id == row.id:
+                messages.change(tx, row.id, has_turn=True)
+                return True
+            self._put_down(tx, row, "parked")
+            return False
+
+        return self._on(message_id, reader, work)
+
+    def park(self, message_id: str, reader: str, is_own_turn: bool) -> None:
+        """Until its thread, which may be busy with a turn that is no message's, has moved."""
+
+        def work(tx: Tx, row: Stored) -> None:
+            status = threads.status_of(tx, row.thread)
+            is_busy = status in ("waiting", "running") or not (is_own_turn or status in ENDED)
+            self._put_down(tx, row, "parked" if is_busy else "queued")
+            partner = messages.get(tx, row.answers_to)
+            asked = requests.get_many(tx, requests.open_in_thread(tx, row.thread))
+            is_for_others = partner and any(partner.sender not in one.approvers for one in asked)
+            if is_own_turn and is_for_others and not row.has_told:
+                messages.change(tx, row.id, has_told=True)
+                self._reply(tx, row, _WAITING, "waiting")
+
+        self._on(message_id, reader, work)
+
+    def finish(self, message_id: str, reader: str, reply: str | None) -> None:
+        def work(tx: Tx, row: Stored) -> None:
+            if reply is not None:
+                self._reply(tx, row, reply, "message")
+            mail.close(tx, row, "done")
+
+        self._on(message_id, reader, work)
+
+    def fail(self, message_id: str, reader: str, error: str, may_retry: bool) -> None:
+        def work(tx: Tx, row: Stored) -> None:
+            reason = shorten(error, 2000)
+            if not may_retry or row.attempts >= _TRIES_OF_A_GRAPH:
+                self._give_up(tx, row, reason)
+            else:
+                again_at = tx.now + _FIRST_DELAY_SECONDS * 4 ** (row.attempts - 1)
+                messages.change(tx, row.id, reader=None, due_at=again_at, error=reason)
+
+        self._on(message_id, reader, work)
+
+    def show_typing(self, message_id: str) -> None:
+        def work(tx: Tx) -> None:
+            partner = messages.get(tx, mail.own(tx, self._agent, message_id).answers_to)
+            if partner is not None and partner.origin is not None:
+                post.tell(tx, self._site, [tuple(partner.origin)], is_typing=True)
+
+        self._store.write(work)
+
+    def _on(self, message_id: str, reader: str, work: Callable[[Tx, Stored], T]) -> T:
+        def fenced(tx: Tx) -> T:
+            messages.mailbox(tx, self._agent, lock=True)
+            row = mail.own(tx, self._agent, message_id)
+            if (row.reader, row.status) != (reader, "queued"):
+                raise LeaseLost(f"Message {row.id} is no longer this process's.")
+            return work(tx, row)
+
+        return self._store.write(fenced)
+
+    def _routed(self, tx: Tx, row: Stored) -> Stored:
+        """A reply to mail that a turn sent goes on that turn's thread, and to its partner."""
+        if row.answers_to is not None:
+            return row
+        original = None if row.from_person else messages.get(tx, row.reply_to)
+        is_own = original is not None and original.sender == self._agent
+        thread_id, partner = (original and is_own and original.sent_from) or (None, None)
+        partner = row.id if partner is None or row.kind == "question" else partner
+        messages.change(tx, row.id, thread_id=thread_id, answers_to=partner)
+        return mail.own(tx, self._agent, row.id)
+
+    def _needs_no_turn(self, tx: Tx, row: Stored) -> bool:
+        if row.kind == "question" and row.thread is None:
+            request = requests.get(tx, row.request_id)
+            return request is None or request.decision is not None
+        return bool(row.kind == "waiting" or (row.kind == "error" and row.answers_to == row.id))
+
+    def _incoming(self, tx: Tx, row: Stored) -> Incoming:
+        partner = messages.get(tx, row.answers_to) or row
+        return Incoming(
+            letter=messages.letter(row),
+            turn=f"{row.id}:{row.replays}",
+            partner=partner.sender,
+            thread_id=row.thread_id,
+            chapter=row.chapter,
+            is_chat=partner.origin is not None,
+        )
+
+    def _put_down(self, tx: Tx, row: Stored, status: str) -> None:
+        messages.change(tx, row.id, status=status, reader=None, due_at=0, attempts=0)
+
+    def _give_up(self, tx: Tx, row: Stored, error: str) -> None:
+        log.error("Message %s is dead. `sayso messages` says why, and can replay it.", row.id)
+        self._reply(tx, row, _SORRY, "error")
+        key = threads.key_of(tx, row.thread) if row.has_turn else None
+        record = None if key is None else threads.get(tx, key)
+        if record is not None and record.progress.get("turn") == f"{row.id}:{row.replays}":
+            thread_rules.cancel(tx, record.key)
+        mail.bury(tx, row, error)
+
+    def _reply(self, tx: Tx, row: Stored, text: str, kind: MessageKind) -> None:
+        """A reply that cannot be sent must not make the turn run again."""
+        partner = messages.get(tx, row.answers_to)
+        if partner is None or (kind != "message" and partner.kind == "question"):
+            return
+        try:
+            with tx.connection.begin_nested():
+                draft = Draft(to=partner.sender, body=text, reply_to=partner.id)
+                sent = sending.send(tx, self._site, self._agent, draft, kind=kind, after=row)
+            if sent is None:
+                log.warning("No reply to %s was sent. %s", row.id, sending.TOO_MANY_HOPS)
+        except StorageError:
+            raise
+        except SaysoError as error:
+            log.warning("The reply to %s could not be sent. %s", row.id, error)
+            messages.change(tx, row.id, error=str(error))
