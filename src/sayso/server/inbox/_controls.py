@@ -4,10 +4,11 @@ A control is named by its position, like `f0.2`, so no key of the agent's ever n
 One that comes back as it was shown keeps its exact value: browsers alter what they hold.
 """
 
+import dataclasses
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -42,7 +43,7 @@ class Control:
     error: str | None = None
     is_blank: bool = True
     has_focus: bool = False
-    children: list["Control"] = field(default_factory=list)
+    children: list["Control"] = dataclasses.field(default_factory=list)
 
     @property
     def is_changed(self) -> bool:
@@ -126,8 +127,8 @@ class Builder:
             for child in group.children
         )
         if group.is_blank and not had and (spec.nullable or not spec.required):
-            for child in group.walk():
-                child.error = None
+            for control in group.walk():
+                control.error = None
             group.value = None if spec.required else spec.current
         else:
             values = {child.field.path[0]: child.value for child in given}
@@ -209,7 +210,7 @@ def _first_shown(name: str, spec: Field, part: Schema) -> Control:
         return Control(name, spec, "json" if spec.kind == "json" else "textarea", text)
     if spec.kind in ("integer", "number", "decimal"):
         # Not type=number: a browser drops the comma from "1,5" without a word.
-        least = part.get("minimum", part.get("exclusiveMinimum", -1))
+        least: Any = part.get("minimum", part.get("exclusiveMinimum", -1))
         return Control(name, spec, "number", text, is_signed=least < 0)
     if spec.kind == "date-time":
         return _moment(name, spec, text)
@@ -221,7 +222,8 @@ def _is_prose(spec: Field, part: Schema, text: str) -> bool:
     if spec.kind != "text":
         return False
     is_named_so = spec.label == "Answer" or _LONG_TEXT.search(spec.label.lower())
-    return len(text) > 40 or part.get("maxLength", 201 if is_named_so else 0) > 200
+    longest = part.get("maxLength")
+    return len(text) > 40 or bool(is_named_so if longest is None else longest > 200)
 
 
 def _moment(name: str, spec: Field, text: str) -> Control:

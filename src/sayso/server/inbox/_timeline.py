@@ -13,7 +13,7 @@ _SENTENCES = {
     "delivered": "Sent to {who}{where}",
     "reminded": "Reminded {who}{where}",
     "delivery_failed": "Could not reach {who}{where}",
-    "edited": "{who} changed the details",
+    "edited": "{who} edited the details",
     "voted": "{who} approved{where}",
     "approved": "{who} approved{where}",
     "rejected": "{who} rejected{where}",
