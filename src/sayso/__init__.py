@@ -28,7 +28,7 @@ from sayso._domain.errors import (
 from sayso._domain.mail import Message
 from sayso._domain.people import Invite, Person
 from sayso._domain.request import Decision, Delivery, Request
-from sayso.channels import Email, Telegram, Terminal, WebPush
+from sayso.channels import Email, Slack, Telegram, Terminal, WebPush
 
 __all__ = [
     "AlreadyDecided",
@@ -55,6 +55,7 @@ __all__ = [
     "Request",
     "Sayso",
     "SaysoError",
+    "Slack",
     "StaleRequest",
     "StorageError",
     "Telegram",

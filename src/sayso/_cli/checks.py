@@ -25,6 +25,7 @@ from sayso.channels._protocol import SendFailed
 from sayso.channels.email._addresses import is_loopback
 from sayso.channels.telegram._api import ApiError
 
+_UNHEARD = "Requests are open, and no process is listening for their answers."
 _IN_ENV_FILE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
 
 
@@ -65,6 +66,7 @@ def run_checks() -> Iterator[Finding]:
         fix = f"Check {PREFIX}DATABASE_URL, and that its server runs or its file can be written."
         yield Finding("database", "problem", str(error), fix)
     yield from _email(settings)
+    yield from _slack(settings, has_database)
     try:
         yield from _telegram(settings.telegram(), has_database)
     except SaysoError as error:
@@ -167,6 +169,31 @@ def _email(settings: Settings) -> Iterator[Finding]:
         yield Finding("email", "warning", "The links open only on this machine.", fix)
 
 
+def _slack(settings: Settings, has_database: bool) -> Iterator[Finding]:
+    try:
+        if (app := settings.slack()) is None:
+            return
+        yield from (Finding("slack", "ok", detail) for detail in app._diagnose())
+        if has_database:
+            with one_shot([]) as engine:
+                if _is_awaited(engine, app._name) and not engine.operations.has_listener():
+                    fix = "Keep `sayso serve` running: Slack does not keep a press of a button."
+                    yield Finding("slack", "warning", _UNHEARD, fix)
+    except SaysoError as error:
+        yield Finding("slack", "problem", str(error))
+    except SendFailed as error:
+        fix = f"Check the network, and {PREFIX}SLACK_API_URL if it is set."
+        yield Finding("slack", "problem", str(error), fix)
+
+
+def _is_awaited(engine: Backend, channel: str) -> bool:
+    return any(
+        delivery.channel == channel
+        for request in engine.search(None, "pending", None, 500)
+        for delivery in request.deliveries
+    )
+
+
 def _telegram(bot: Telegram | None, has_database: bool) -> Iterator[Finding]:
     if bot is None:
         ignored = "TELEGRAM_BOT_TOKEN" in _names_set()
@@ -207,16 +234,11 @@ def _audience(bot: Telegram, engine: Engine) -> Iterator[Finding]:
             f"Set {PREFIX}TELEGRAM_CHAT_ID, or run `sayso people add ID --group default` and "
             "`sayso connect ID`.",
         )
-    is_awaited = any(
-        delivery.channel == bot._name
-        for request in engine.search(None, "pending", None, 500)
-        for delivery in request.deliveries
-    )
     is_heard = not bot._listens or engine.operations.has_listener()
-    if is_awaited and not is_heard:
+    if _is_awaited(engine, bot._name) and not is_heard:
         yield Finding(
             "telegram",
             "warning",
-            "Requests are open, and no process is listening for their answers.",
+            _UNHEARD,
             "Keep `sayso serve` running: Telegram keeps a tap for only 150 seconds.",
         )

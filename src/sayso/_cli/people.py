@@ -55,6 +55,9 @@ def add(
     telegram_id: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Their Telegram user id.")
     ] = None,
+    slack_id: Annotated[
+        str | None, typer.Option(metavar="MEMBER", help="Their Slack member id.")
+    ] = None,
     admin: Annotated[
         bool | None,
         typer.Option("--admin/--no-admin", help="Give them the operator's view in the web inbox."),
@@ -62,7 +65,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Create a person, or add to one. What is not given stays as it is."""
-    given = {"email": email, "telegram": telegram_id}
+    given = {"email": email, "telegram": telegram_id, "slack": slack_id}
     addresses = {channel: address for channel, address in given.items() if address is not None}
     with one_shot() as engine:
         profile = engine.add_person(person, name, options.names(group, "--group"), addresses, admin)

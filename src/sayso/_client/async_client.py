@@ -78,10 +78,18 @@ class AsyncSayso(Client):
         email: str | None = None,
         admin: bool | None = None,
         telegram_id: int | str | None = None,
+        slack_id: str | None = None,
     ) -> None:
         """See `Sayso.add_person`."""
         await AWAITING.call(
-            self._core.add_person, id, name, groups, admin, email=email, telegram=telegram_id
+            self._core.add_person,
+            id,
+            name,
+            groups,
+            admin,
+            email=email,
+            telegram=telegram_id,
+            slack=slack_id,
         )
 
     async def remove_person(self, id: str, *, group: str | None = None) -> None:

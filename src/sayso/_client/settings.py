@@ -9,7 +9,7 @@ from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 
 from sayso._domain.errors import ConfigurationError
-from sayso.channels import Email, Telegram, Terminal, WebPush
+from sayso.channels import Email, Slack, Telegram, Terminal, WebPush
 from sayso.channels._protocol import Channel
 
 PREFIX = "SAYSO_"
@@ -39,6 +39,11 @@ class Settings(BaseSettings):
     telegram_poll: bool | None = None
     telegram_webhook: bool | None = None
     telegram_api_url: str | None = None
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_channel: str | None = None
+    slack_approvers: str | None = None
+    slack_api_url: str | None = None
     smtp_url: SecretStr | None = None
     email_from: str | None = None
 
@@ -55,7 +60,7 @@ class Settings(BaseSettings):
     def channels(self, *, is_server: bool = False) -> list[Channel]:
         has_inbox = is_server or self.public_url is not None
         push = [WebPush()] if has_inbox and WebPush._is_installed() else []
-        return [Terminal(), *filter(None, [self.telegram(), self.email()]), *push]
+        return [Terminal(), *filter(None, [self.telegram(), self.slack(), self.email()]), *push]
 
     def server_channels(self) -> list[Channel]:
         """Nobody watches a server's terminal."""
@@ -81,6 +86,12 @@ class Settings(BaseSettings):
                 )
             given["public_url"] = self.public_url
         return Telegram(**given) if given else None
+
+    def slack(self) -> Slack | None:
+        if not (given := self._section("slack_")):
+            return None
+        # The channel names a token that is missing.
+        return Slack(given.pop("bot_token", ""), given.pop("app_token", ""), **given)
 
     def email(self) -> Email | None:
         if self.smtp_url and self.email_from and self.public_url:

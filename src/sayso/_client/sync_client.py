@@ -88,12 +88,15 @@ class Sayso(Client):
         email: str | None = None,
         admin: bool | None = None,
         telegram_id: int | str | None = None,
+        slack_id: str | None = None,
     ) -> None:
         """Create a person, or add to one. What is not given stays as it is.
 
         An `admin` gets the operator's view in the web inbox, and can connect anyone.
         """
-        self._core.add_person(id, name, groups, admin, email=email, telegram=telegram_id)
+        self._core.add_person(
+            id, name, groups, admin, email=email, telegram=telegram_id, slack=slack_id
+        )
 
     def remove_person(self, id: str, *, group: str | None = None) -> None:
         """Remove a person, or only their place in `group`. Their open votes no longer count."""

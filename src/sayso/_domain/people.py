@@ -14,6 +14,11 @@ ANYONE = "*"  # stands for every member of a chat
 RESERVED = (OPERATOR, DEFAULT_GROUP, ANYONE)
 
 _EMAIL = re.compile(r"[^@\s<>,;]+@[^@\s<>,;]+")
+# Alone, as Slack writes a mention, or at the end of a link to a profile.
+_SLACK_MEMBER = re.compile(
+    r"(?:<?@|https://\S+/team/)?([UW](?=[A-Z]*[0-9])[A-Z0-9]{8,20})(?:\|[^>]*)?>?",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 @dataclass(frozen=True)
@@ -73,12 +78,25 @@ def is_email(text: str) -> bool:
     return bool(_EMAIL.fullmatch(text))
 
 
+def slack_member(text: str) -> str | None:
+    """The Slack member id that `text` stands for."""
+    match = _SLACK_MEMBER.fullmatch(text.strip())
+    return match[1].upper() if match else None
+
+
 def check_address(channel: str, value: str, error: type[SaysoError] = ConfigurationError) -> str:
     address = fold(check_name(value, f"The {channel} address", error))
     if channel == "email" and not is_email(address):
         raise error(f"{value!r} is not an email address.")
     if channel == "telegram" and not re.fullmatch(r"[1-9][0-9]{0,18}", address):
         raise error(f"{value!r} is not a Telegram user id. Send /start to the bot to see yours.")
+    if channel == "slack":
+        if (member := slack_member(address)) is None:
+            raise error(
+                f"{value!r} is not a Slack member id, like U0123456789. In their Slack profile, "
+                "choose ⋮ and Copy member ID."
+            )
+        return member
     return address
 
 

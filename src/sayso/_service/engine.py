@@ -169,7 +169,8 @@ class Engine:
         if not self.store.read(lambda tx: leases.any_taken(tx, listener.PREFIX)):
             log.warning(
                 "Requests are still open, and no process is listening for their answers. Telegram "
-                "keeps a tap for only 150 seconds. Keep `sayso serve` running to receive them."
+                "keeps a tap for only 150 seconds, and Slack not at all. Keep `sayso serve` "
+                "running to receive them."
             )
 
     def subscribe(self, *names: str) -> Subscription:

@@ -9,7 +9,7 @@ from sayso._store import notes
 from sayso._store.database import Tx
 
 # Copies for these are queued even before a process that can send them has ever started.
-BUILT_IN = ("telegram",)
+BUILT_IN = ("telegram", "slack")
 
 _ANNOUNCED = "channels"
 _SERVER_URL = "server-url"

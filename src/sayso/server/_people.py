@@ -14,7 +14,7 @@ from sayso.server._description import field, fields, operation
 
 router = APIRouter(prefix="/v1/people", tags=["people"])
 
-_CHANNEL_OF = {"email": "email", "telegram_id": "telegram"}
+_CHANNEL_OF = {"email": "email", "telegram_id": "telegram", "slack_id": "slack"}
 _PERSON = fields(
     {
         "name": field("string", "Shown to others."),
@@ -22,6 +22,7 @@ _PERSON = fields(
         "admin": field("boolean", "Whether they get the operator's view in the web inbox."),
         "email": field("string", "Their email address."),
         "telegram_id": field("integer string", "Their Telegram user id."),
+        "slack_id": field("string", "Their Slack member id."),
     }
 )
 

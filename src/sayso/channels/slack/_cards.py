@@ -1,0 +1,144 @@
+"""The message that shows a request."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sayso._domain import answers, display, fields
+from sayso._domain.display import Line
+from sayso._domain.fields import Field
+from sayso._domain.request import Request
+from sayso._domain.text import one_line, visible
+from sayso.channels._protocol import View
+from sayso.channels.slack import _blocks as blocks
+from sayso.channels.slack._blocks import Json, paragraph, span
+from sayso.channels.slack._envelopes import action_id
+
+# Slack takes about 13,000 characters of blocks. The rest is kept for the buttons or the outcome,
+# so that a question which fitted when it was asked still fits once it is decided.
+_BODY_SIZE, _OUTCOME_SIZE = 8000, 3000
+_MOST_OPTION_BUTTONS = 10
+_ATTACHED = "📎 This is too long to show here. Read all of it in the attached file first."
+_STYLES = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}
+
+
+@dataclass(frozen=True)
+class Card:
+    """If `attachment` is set, the blocks are cut short, and it has to be sent first."""
+
+    summary: str
+    blocks: list[Json]
+    attachment: str | None = None
+
+
+def draw(view: View) -> Card:
+    request = view.request
+    if not view.open and (view.copy.retired or request.decision is None):
+        words = f"{subject(request)}\n{closed_reason(view)}"
+        return Card(words, blocks.note(words))
+    question, is_whole = body(request)
+    status = blocks.clipped(display.outcome(request, view.names), 500)
+    ending = [paragraph(span(status, "bold"))] if status else []
+    ending += [p for line in display.outcome_lines(request) for p in blocks.labelled(line, 1000)]
+    origin = blocks.plain(display.origin(request, view.now), 350)
+    return Card(
+        " · ".join(filter(None, [_banner(view) if view.open else status, subject(request)])),
+        [
+            *(blocks.note(_banner(view)) if view.open and _banner(view) else []),
+            *question,
+            *blocks.rich(blocks.fitting(ending, _OUTCOME_SIZE)),
+            *([{"type": "actions", "elements": _buttons(view)}] if view.open else []),
+            {"type": "context", "elements": [origin]},
+        ],
+        None if is_whole else _whole_text(request),
+    )
+
+
+def subject(request: Request) -> str:
+    return blocks.clipped(one_line(request.title or request.question), 150)
+
+
+def closed_reason(view: View) -> str:
+    if view.request.decision is not None:
+        return blocks.clipped(display.outcome(view.request, view.names), 500)
+    if view.owner_removed or (view.copy.retired and view.copy.role == "request"):
+        return "You are no longer asked about this here."
+    if view.superseded:
+        return "✏️ This was edited. The new version is in a later message."
+    return "⏰ This was an earlier reminder."
+
+
+def picked_field(request: Request) -> Field | None:
+    """The question's one field, if its answer is picked from options."""
+    wanted = fields.answer_fields(request)
+    return wanted[0] if len(wanted) == 1 and wanted[0].choices else None
+
+
+def body(request: Request) -> tuple[list[Json], bool]:
+    """The question's blocks, and whether they hold the whole of it."""
+    parts = _parts(request, None)
+    if blocks.size(parts) <= _BODY_SIZE:
+        return blocks.rich(parts), True
+    last = _ATTACHED if request.decision is None else "Shortened to fit."
+    start = blocks.fitting(_parts(request, 200), _BODY_SIZE // 2)
+    return blocks.rich([*start, paragraph(span(last, "bold"))]), False
+
+
+def _parts(request: Request, most: int | None) -> list[Json]:
+    def text(words: str, *styles: str) -> Json:
+        return span(words if most is None else blocks.clipped(words, 3 * most), *styles)
+
+    action = [Line("Action", one_line(request.action))] if request.action else []
+    values = action + display.argument_lines(request)
+    values += display.context_lines(replace(request, links=()))
+    parts = [paragraph(text(one_line(request.title), "bold"))] if request.title else []
+    parts.append(paragraph(text(visible(request.question))))
+    if isinstance(request.details, str) and request.details:
+        parts.append(blocks.quote(text(visible(request.details))))
+    parts += [part for line in values for part in blocks.labelled(line, most)]
+    for label, url in request.links:  # the address is its own text, so it hides nothing
+        link = {"type": "link", "url": url} if one_line(url) == url else text(one_line(url))
+        parts.append(paragraph(text(f"{one_line(label)}: ", "bold"), link))
+    return parts + [paragraph(text(line)) for line in _about_options(request)]
+
+
+def _about_options(request: Request) -> list[str]:
+    """What the options' buttons cannot say: the field that they fill in, and long options."""
+    field = picked_field(request)
+    if field is None:
+        return []
+    name = ": ".join(one_line(part) for part in (field.label, field.description) if part)
+    return ([name] if field.path else []) + blocks.option_labels(field.choices)[1]
+
+
+def _whole_text(request: Request) -> str:
+    about = "\n".join(_about_options(request))
+    rest = display.plain_text(replace(request, options=()) if about else request)
+    return f"{rest}\n\n{about}".strip()
+
+
+def _banner(view: View) -> str:
+    if view.copy.role == "reminder":
+        return "⏰ Reminder"
+    return "✏️ Edited, so approvals start again" if view.copy.revision > 1 else ""
+
+
+def _buttons(view: View) -> list[Json]:
+    def button(label: str, action: Any, index: int = 0) -> Json:
+        return {
+            "type": "button",
+            "text": blocks.plain(label, 40),
+            "action_id": action_id(action, index),
+            "value": view.copy.id,
+            **_STYLES.get(action, {}),
+        }
+
+    field, row = picked_field(view.request), []
+    for move in answers.moves(view.request):
+        if move == "respond" and field and len(field.choices) <= _MOST_OPTION_BUTTONS:
+            labels, _ = blocks.option_labels(field.choices)
+            row += [button(label, "option", index) for index, label in enumerate(labels)]
+        else:
+            row.append(button(display.MOVE_LABELS[move], move))
+        if move == "reject":
+            row.append(button("Reject with a reason…", "reason"))
+    return row

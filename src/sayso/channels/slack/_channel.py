@@ -1,0 +1,156 @@
+"""The Slack channel's side of the channel protocol."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import SecretStr
+
+from sayso._domain import jsondata
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.people import Room
+from sayso._domain.question import is_web_address
+from sayso._domain.text import listed, one_line
+from sayso.channels._protocol import Channel, Desk, Host, View
+from sayso.channels.slack import _reception as reception
+from sayso.channels.slack import _sending as sending
+from sayso.channels.slack import _settings as settings
+from sayso.channels.slack._api import BAD_TOKEN, ApiError, WebApi, header
+from sayso.channels.slack._envelopes import Press
+from sayso.channels.slack._interactions import Interactions
+
+if TYPE_CHECKING:
+    from slack_sdk.web import SlackResponse
+
+log = logging.getLogger("sayso")
+
+_CHECK_SECONDS = 5.0
+
+
+class Slack(Channel):
+    """Asks through a Slack app, over Socket Mode. Needs the `slack` extra.
+
+    Args:
+        bot_token: The app's Bot User OAuth Token, `xoxb-…`.
+        app_token: An app-level token with `connections:write`, `xapp-…`.
+        channel: Where the default approvers are asked: a channel's id, or a member's id for
+            direct messages. Without it, only people with a `slack_id` are reached.
+        approvers: For a channel: the member ids that may answer, or "*" for any member.
+        api_url: The address of the Web API, for GovSlack or a fake.
+    """
+
+    _name = "slack"
+
+    def __init__(
+        self,
+        bot_token: str | SecretStr,
+        app_token: str | SecretStr,
+        channel: str | None = None,
+        *,
+        approvers: str | Sequence[str] | None = None,
+        api_url: str = "https://slack.com/api/",
+    ) -> None:
+        bot = settings.token(bot_token, settings.BOT_TOKEN)
+        app = settings.token(app_token, settings.APP_TOKEN)
+        if not is_web_address(api_url):
+            raise ConfigurationError("SAYSO_SLACK_API_URL must be an http(s) address.")
+        self._configured_room = settings.room(channel, approvers)
+        if find_spec("slack_sdk") is None:
+            raise ConfigurationError(
+                "Slack needs the slack extra. In Sayso's checkout: pip install '.[slack]'"
+            )
+        self._app_id = settings.app_id(app)
+        self._api = WebApi(bot, settings.BOT_TOKEN, api_url)
+        self._app_api = WebApi(app, settings.APP_TOKEN, api_url)
+
+    def __repr__(self) -> str:
+        return f"Slack(app={self._app_id})"
+
+    @property
+    def _queue(self) -> str:
+        return f"{self._name}:{self._app_id}"
+
+    @property
+    def _room(self) -> Room | None:
+        return self._configured_room
+
+    @property
+    def _listens(self) -> bool:
+        return True
+
+    def _open(self, host: Host) -> None:
+        try:
+            self._check_bot()
+            self._check_room()
+        except ApiError as error:
+            log.warning("Could not check the app; messages wait until Slack answers. %s", error)
+
+    def _diagnose(self) -> Iterator[str]:
+        """What is in order, up to the first `ConfigurationError` or `ApiError`."""
+        bot = self._check_bot()
+        yield one_line(f"The bot token is that of @{bot['user']} in {bot['team']}.")
+        manifest = json.loads(Path(__file__).with_name("manifest.json").read_bytes())
+        granted = header(bot, "x-oauth-scopes").replace(",", " ").split()
+        missing = [one for one in manifest["oauth_config"]["scopes"]["bot"] if one not in granted]
+        if granted and missing:
+            raise ConfigurationError(
+                f"The app lacks {listed(missing)}. Add the missing scopes under OAuth & "
+                "Permissions, and install it again."
+            )
+        _checked(self._app_api, "apps.connections.open", "The app-level token does not work.")
+        yield "The app-level token opens Socket Mode."
+        if self._room is not None:
+            self._check_room()
+            yield f"The app can reach {self._room.address}."
+
+    def _check_bot(self) -> "SlackResponse":
+        bot = _checked(self._api, "auth.test", "The bot token does not work.")
+        if self._room is not None and bot["user_id"] in self._room.accounts:
+            raise ConfigurationError(
+                f"{bot['user_id']} is the app's own member id, but the settings need a person's."
+            )
+        return bot
+
+    def _check_room(self) -> None:
+        if (room := self._room) is None:
+            return
+        problem = f"The app cannot write to {room.address}."
+        if room.address in room.accounts:
+            _checked(self._api, "conversations.open", problem, users=room.address)
+            return
+        channel = _checked(self._api, "conversations.info", problem, channel=room.address)[
+            "channel"
+        ]
+        if channel.get("is_archived"):
+            raise ConfigurationError(f"{problem} The channel is archived.")
+        if not channel.get("is_member"):
+            raise ConfigurationError(f"{problem} Add it to the channel with /invite.")
+
+    def _show(self, view: View, host: Host) -> str | None:
+        return sending.show(self._api, host, view)
+
+    def _send(self, payload: Any, host: Host) -> None:
+        self._api.call("chat.postEphemeral", **payload)
+
+    def _listen(self, host: Host, is_mine: Callable[[], bool]) -> None:
+        from sayso.channels.slack._socket import listen
+
+        listen(self._app_api, host, is_mine, Interactions(self._api, host))
+
+    def _receive(self, payload: Any, host: Host) -> Callable[[Desk], None]:
+        press = jsondata.load(Press, payload)
+        in_room = Interactions(self._api, host).is_in_room(press)
+        return lambda desk: reception.answer(desk, press, in_room)
+
+
+def _checked(api: WebApi, method: str, problem: str, **params: Any) -> "SlackResponse":
+    """A refusal that no retry would change is a mistake in the settings."""
+    try:
+        return api.call(method, timeout=_CHECK_SECONDS, **params)
+    except ApiError as error:
+        if error.permanent or error.code in (*BAD_TOKEN, "missing_scope"):
+            raise ConfigurationError(f"{problem} {error}") from None
+        raise

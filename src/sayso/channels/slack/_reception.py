@@ -1,0 +1,133 @@
+"""What a press of a button, or a submitted modal, does. Each runs inside one transaction."""
+
+import logging
+
+from sayso._domain import display, paths
+from sayso._domain.answers import Answer
+from sayso._domain.errors import AlreadyDecided, InvalidAnswer, NotAllowed, StaleRequest
+from sayso.channels._protocol import Desk, Sender, View
+from sayso.channels.slack import _blocks as blocks
+from sayso.channels.slack import _forms as forms
+from sayso.channels.slack._blocks import Json
+from sayso.channels.slack._cards import closed_reason, picked_field
+from sayso.channels.slack._envelopes import Press, Purpose, Submission
+
+log = logging.getLogger("sayso")
+
+
+class _Refused(Exception):
+    """Its text is for the person."""
+
+
+def answer(desk: Desk, press: Press, in_room: bool) -> None:
+    """The updated message is the confirmation, so only a press that changed nothing gets words."""
+    sender = Sender(press.user, press.name, in_room)
+    try:
+        _adopt(desk, press)
+        view, person = _admit(desk, press.copy_id, sender)
+        latest = desk.decide(view, sender, _answer_of(press, view))
+        if latest.open and person in view.request.approved_by:
+            progress = display.outcome(latest.request, latest.names)
+            tell(desk, press, f"You have already approved. {progress}")
+    except (_Refused, InvalidAnswer) as refusal:
+        tell(desk, press, str(refusal))
+
+
+def form_for(desk: Desk, press: Press) -> View | None:
+    """The copy to open a modal on, or None if the person is told why not."""
+    try:
+        _adopt(desk, press)
+        # There is no time to ask who is in the channel. That is checked when the modal is sent.
+        return _admit(desk, press.copy_id, Sender(press.user, press.name, in_room=True))[0]
+    except _Refused as refusal:
+        tell(desk, press, str(refusal))
+        return None
+
+
+def submit(desk: Desk, given: Submission, in_room: bool) -> Json | None:
+    """Returns what the modal does next. None closes it."""
+    sender = Sender(given.user, given.name, in_room)
+    try:
+        view, _ = _admit(desk, given.copy_id, sender)
+    except _Refused as refusal:
+        return _show(forms.notice(str(refusal)))
+    form, key = forms.Form(view, given.purpose), f"draft:{given.user}:{given.modal_id}"
+    earlier = view.copy.state.get(key, []) if given.page else []
+    if len(earlier) < given.page or given.page >= len(form.pages):
+        return _show(forms.notice("The earlier pages are missing. Open the form again."))
+    earlier = earlier[: given.page]  # a page that is sent twice replaces itself
+    so_far = {block: value for page in earlier for block, value in page.items()}
+    draft, errors = form.read(given.page, given.values, so_far)
+    if errors:
+        return in_place(errors)
+    if given.page + 1 < len(form.pages):
+        page = {block: value for block, value in draft.items() if block not in so_far}
+        desk.update(view.copy, {key: [*earlier, page]}, redraw=False)
+        return _show(form.draw(given.page + 1))
+    try:
+        desk.decide(view, sender, form.answer(draft, given.values.get(forms.COMMENT)))
+    except InvalidAnswer as error:
+        return in_place({form.block_for(error): str(error)})
+    return None
+
+
+def purpose_of(press: Press) -> Purpose | None:
+    """The modal that this button opens, if it opens one."""
+    return press.action if press.action in ("edit", "respond", "reason") else None
+
+
+def in_place(errors: dict[str, str]) -> Json:
+    shown = {block: blocks.clipped(words, 500) for block, words in errors.items()}
+    return {"response_action": "errors", "errors": shown}
+
+
+def tell(desk: Desk, press: Press, words: str) -> None:
+    """Only that person sees it. A lane of its own: it must not wait behind a busy channel."""
+    content = blocks.summary(words) | {"blocks": blocks.note(blocks.clipped(words, 1000))}
+    desk.post(f"notice:{press.user}", {"channel": press.channel, "user": press.user, **content})
+
+
+def _show(modal: Json) -> Json:
+    return {"response_action": "update", "view": modal}
+
+
+def _admit(desk: Desk, copy_id: str, sender: Sender) -> tuple[View, str]:
+    view = desk.view(copy_id)
+    if view is None:
+        log.error(
+            "A request was answered on Slack, but this database does not have it, so THE ANSWER "
+            "WAS NOT RECORDED. Unless the request was pruned, another Sayso database uses the same "
+            "Slack app: give each database an app of its own."
+        )
+        raise _Refused("This request is unknown to the program that got your answer.")
+    try:
+        person = desk.admit(view, sender)
+    except NotAllowed:
+        raise _Refused("This is not yours to answer.") from None
+    except (AlreadyDecided, StaleRequest):
+        latest = desk.view(copy_id) or view
+        if latest.copy.error is not None:  # it missed its update, and may be reachable now
+            desk.update(latest.copy, {})
+        late = "Already decided. " if latest.request.decision is not None else ""
+        raise _Refused(late + closed_reason(latest)) from None
+    if view.copy.retired and view.copy.role != "reminder":
+        raise _Refused(closed_reason(view))
+    return view, person
+
+
+def _answer_of(press: Press, view: View) -> Answer:
+    if press.action != "option":
+        return Answer(answer=press.action)
+    field = picked_field(view.request)
+    if field is None or press.index >= len(field.choices):
+        raise _Refused("That button does not belong to this message.")
+    return Answer(answer="respond", value=paths.put({}, field.path, field.choices[press.index]))
+
+
+def _adopt(desk: Desk, press: Press) -> None:
+    """A send that timed out may have arrived after all; this is the first we hear of it."""
+    view, ref = desk.view(press.copy_id), f"{press.channel}:{press.ts}"
+    if view is None or view.copy.ref == ref:
+        return
+    if view.copy.address == (press.user if press.channel.startswith("D") else press.channel):
+        desk.adopt(view.copy, ref)
