@@ -13,7 +13,8 @@ def test_a_dead_message_is_listed_and_sent_again(sayso, refused, make_human, bot
     human = make_human(bot(ana))
     first, second = (dead_message(human, tg, ana, question) for question in ("One?", "Two?"))
     one, two = sayso("deliveries", "--json").json
-    assert (one["channel"], one["request_id"], one["to"]) == ("telegram", first, str(ana.id))
+    assert (one["channel"], one["request_id"]) == ("telegram", first)
+    assert one["to"] == f"telegram:{ana.id}"
     assert one["error"] in sayso("deliveries", "list").out
 
     assert "nothing was retried" in refused("deliveries", "retry", one["id"], "999")
@@ -33,7 +34,7 @@ def test_a_question_that_has_ended_is_not_sent_again(sayso, make_human, bot, tg,
     human.cancel(dead_message(human, tg, ana, "Deploy?"))
     assert "Queued 1" in sayso("deliveries", "retry", "--all").out
     eventually(lambda: not human._core.engine().operations.backlog())
-    assert "Deploy?" not in ana.chat.transcript()
+    assert not ana.chat.messages
 
 
 @one_database

@@ -25,7 +25,8 @@ def test_it_needs_no_settings_and_ends_a_long_poll_on_sigterm(spawn, sayso, monk
         ok(agent.get("/healthz"))  # by now, the earlier call has been taken up
         server.send_signal(signal.SIGTERM)
         assert waiting.recv(12) == b"HTTP/1.1 200"
-    assert finished(server)[1] == ""
+    [warning] = finished(server)[1].splitlines()
+    assert "nobody it asks has a channel" in warning
 
 
 def test_json_logs_have_each_call_and_no_secret(spawn, sayso, environment, tg):
@@ -39,7 +40,8 @@ def test_json_logs_have_each_call_and_no_secret(spawn, sayso, environment, tg):
     server.send_signal(signal.SIGINT)
     out, err = finished(server)
     lines = [json.loads(line) for line in err.splitlines()]
-    assert [(line["route"], line["status"], line["key"]) for line in lines] == [
+    calls = [line for line in lines if line["logger"] == "sayso.http"]
+    assert [(line["route"], line["status"], line["key"]) for line in calls] == [
         ("/v1/requests", 201, made["id"]),
         ("/v1/requests/{id}", 404, made["id"]),
     ]
@@ -74,7 +76,8 @@ def test_without_the_extra_it_runs_the_channels(python, environment, human, tg, 
         from sayso._cli import main
         main(["serve"])
     """)
-    assert "Serving timers and Telegram" in read_until(server.stdout, "Ctrl-C stops it")
+    greeting = read_until(server.stdout, "Ctrl-C stops it")
+    assert "Telegram" in greeting and "the API" not in greeting
     request = human.submit("Deploy?")
     ana.tap(ana.chat.wait_for("Deploy?"), "Approve")
     assert human.wait(request.id, 20).approved

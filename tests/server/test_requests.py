@@ -74,6 +74,7 @@ def test_people_are_saved_and_removed(admin, agent):
         "name": "Ana",
         "groups": ["leads", "ops"],
         "addresses": {"telegram": "7"},
+        "admin": False,
     }
     request_id = agent.ask(to="ops")
     assert admin.delete("/v1/people/ana?group=ops").status_code == 204
