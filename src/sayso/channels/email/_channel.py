@@ -1,5 +1,6 @@
 """The email channel: its settings, and which email a copy calls for."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
@@ -57,14 +58,15 @@ class Email(Channel):
         """An email cannot be changed, so of all that happens later only the end gets another."""
         copy = view.copy
         if copy.ref is None:
-            with self._turns.take():
-                url = host.transact(lambda desk: desk.answer_url(view, self._public_url))
-                return self._mail(view, host, letters.asking(view, url), copy.id)
+            return self._mail(view, host, copy.id, lambda: self._question(view, host))
         if view.request.decision is not None and self._owes_outcome(view, host):
-            with self._turns.take():
-                self._mail(view, host, letters.closing(view), f"{copy.id}.outcome")
+            self._mail(view, host, f"{copy.id}.outcome", lambda: letters.closing(view))
             host.transact(lambda desk: desk.update(copy, {"closed": True}, redraw=False))
         return copy.ref
+
+    def _question(self, view: View, host: Host) -> letters.Letter:
+        url = host.transact(lambda desk: desk.answer_url(view, self._public_url))
+        return letters.asking(view, url)
 
     def _owes_outcome(self, view: View, host: Host) -> bool:
         """A mailbox has a copy for each revision. The first speaks for them all."""
@@ -73,7 +75,7 @@ class Email(Channel):
         is_due = is_first and not view.copy.state.get("closed")
         return is_due and not host.look(lambda desk: desk.is_turned_off(view))
 
-    def _mail(self, view: View, host: Host, letter: letters.Letter, name: str) -> str:
+    def _mail(self, view: View, host: Host, name: str, write: Callable[[], letters.Letter]) -> str:
         """The id follows from `name`, so a mailbox can drop a retry of what did arrive."""
         from sayso.channels.email._mime import encode
 
@@ -86,8 +88,11 @@ class Email(Channel):
             )
         message_id = f"<{view.request.id}.{name}@{self._sender.domain}>"
         earlier = [copy.ref for copy in _thread(view, host) if copy.ref]
-        message = encode(letter, self._sender, recipient, message_id, earlier, view.now)
-        self._conversation().send(recipient, message)
+        with self._turns.take():
+            self._conversation().send(
+                recipient,
+                lambda: encode(write(), self._sender, recipient, message_id, earlier, view.now),
+            )
         return message_id
 
 

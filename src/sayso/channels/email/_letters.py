@@ -28,7 +28,7 @@ _FONT = "font-family:-apple-system,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
 _WRAP = "overflow-wrap:anywhere;word-break:break-word"
 _QUIET = "font-size:14px;color:#596273"
 _BUTTON = (
-    "display:block;padding:14px 20px;border-radius:10px;background:#3f46d8;color:#ffffff;"
+    "display:block;padding:14px 20px;border-radius:10px;background:#4650e0;color:#ffffff;"
     "font-weight:600;text-align:center;text-decoration:none"
 )
 

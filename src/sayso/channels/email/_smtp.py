@@ -5,7 +5,7 @@ import re
 import smtplib
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from sayso._domain.text import one_line, shorten
@@ -23,7 +23,8 @@ class Conversation:
         self._sender = sender
         self._context = context
 
-    def send(self, recipient: str, message: bytes) -> None:
+    def send(self, recipient: str, write: Callable[[], bytes]) -> None:
+        """`write` comes last, or each retry in an outage would store another link."""
         with self._ready() as smtp:
             if not recipient.isascii() and not smtp.has_extn("smtputf8"):
                 raise SendFailed(
@@ -32,7 +33,7 @@ class Conversation:
             self._name_sender(smtp, [] if recipient.isascii() else ["SMTPUTF8"])
             self._expect("the recipient", smtp.docmd("RCPT", f"TO:<{recipient}>"))
             try:
-                reply = smtp.data(message)
+                reply = smtp.data(write())
             except smtplib.SMTPDataError as error:
                 reply = error.smtp_code, error.smtp_error  # type: ignore[assignment]
             self._expect("the message", reply)

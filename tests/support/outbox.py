@@ -1,0 +1,17 @@
+from tests.support.waiting import eventually
+
+
+def drained(human):
+    """Wait until nothing is left to send, so that what has not arrived never will."""
+    operations = human._core.engine().operations
+    eventually(lambda: not any(queue.waiting for queue in operations.backlog()))
+
+
+def troubled(human, request, channel):
+    """This channel's delivery, once an attempt at it has failed."""
+
+    def look():
+        deliveries = human.get(request.id).deliveries
+        return [one for one in deliveries if one.channel == channel and one.error]
+
+    return eventually(look)[0]
