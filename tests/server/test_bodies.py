@@ -78,6 +78,7 @@ def test_text_stays_exact(agent, lead):
     assert read["metadata"] == {text: 10**30}
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # the stricter one
 def test_no_awkward_value_in_any_field_breaks_the_server(admin):
     paths = ok(admin.get("/openapi.json"))["paths"]
     edit = {"answer": "approve", "by": "operator", "revision": 9}

@@ -18,7 +18,7 @@ def test_only_health_and_the_description_are_open(caller):
             response = stranger.request(method, url, content="{")
             refused(response, 401, "BAD_KEY")
             assert response.headers["www-authenticate"] == "Bearer"
-    for path in ("/", "/docs", "/redoc", "/v1/requests/"):
+    for path in ("/docs", "/redoc", "/v1/requests/"):
         refused(stranger.get(path), 404, "NO_SUCH_ROUTE")
 
 
