@@ -211,8 +211,8 @@ class _Desk:
     def recall(self, key: str) -> Any:
         return notes.get(self._tx, f"{self._channel}:{key}")
 
-    def remember(self, key: str, value: Any) -> None:
-        notes.put(self._tx, f"{self._channel}:{key}", value)
+    def remember(self, key: str, value: Any, seconds: float | None = None) -> None:
+        notes.put(self._tx, f"{self._channel}:{key}", value, seconds)
 
     def _person(self, sender: Sender) -> str:
         owner = people.owner_of(self._tx, self._channel, sender.account)

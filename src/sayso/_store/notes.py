@@ -12,11 +12,19 @@ def get(tx: Tx, key: str) -> Any:
     return tx.execute(select(notes.c.value).where(notes.c.key == key)).scalar()
 
 
-def put(tx: Tx, key: str, value: Any) -> None:
-    upsert = tx.insert(notes).values(key=key, value=value)
-    tx.execute(upsert.on_conflict_do_update(index_elements=["key"], set_={"value": value}))
+def put(tx: Tx, key: str, value: Any, remember_for: float | None = None) -> None:
+    row = {"value": value, "expires_at": None}
+    if remember_for is not None:
+        _sweep(tx)
+        row["expires_at"] = tx.now + remember_for
+    upsert = tx.insert(notes).values(key=key, **row)
+    tx.execute(upsert.on_conflict_do_update(index_elements=["key"], set_=row))
 
 
 def is_first_sighting(tx: Tx, key: str, remember_for: float) -> bool:
-    tx.execute(delete(notes).where(notes.c.expires_at <= tx.now))
+    _sweep(tx)
     return tx.insert_new(notes, {"key": key, "expires_at": tx.now + remember_for})
+
+
+def _sweep(tx: Tx) -> None:
+    tx.execute(delete(notes).where(notes.c.expires_at <= tx.now))

@@ -149,7 +149,8 @@ class Desk(Protocol):
 
     def recall(self, key: str) -> Any: ...
 
-    def remember(self, key: str, value: Any) -> None: ...
+    def remember(self, key: str, value: Any, seconds: float | None = None) -> None:
+        """For good, or for at least `seconds`."""
 
 
 class Host(Protocol):

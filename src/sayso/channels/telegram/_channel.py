@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any
 from pydantic import SecretStr
 
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.mail import Note
 from sayso._domain.people import ANYONE, Room
 from sayso._domain.question import is_web_address
 from sayso.channels._protocol import Channel, Desk, Host, View
 from sayso.channels.telegram import _chats as chats
+from sayso.channels.telegram import _notes as notes
 from sayso.channels.telegram import _poller as poller
 from sayso.channels.telegram import _sending as sending
 from sayso.channels.telegram import _webhook as webhook
 from sayso.channels.telegram._api import ApiError, BotApi
+from sayso.channels.telegram._chatting import Chatting
 from sayso.channels.telegram._reception import INVITE_PREFIX, Reception, find_view
 from sayso.channels.telegram._updates import Update
 
@@ -119,6 +122,7 @@ class Telegram(Channel):
             parsed.button(self._bot_id)
             or (name == "pending" or (name == "start" and rest.startswith(INVITE_PREFIX)))
             or self._find(parsed, host)
+            or host.look(lambda desk: self._is_chat(desk, parsed))
         )
         # If Telegram cannot say who we are just now, the stored update is checked again later.
         with suppress(ApiError):
@@ -217,6 +221,9 @@ class Telegram(Channel):
     def _show(self, view: View, host: Host) -> str | None:
         return sending.show(self._api, host, view)
 
+    def _notify(self, note: Note, part: int, host: Host) -> bool:
+        return notes.notify(self._api, host, note, part, self._bot_id)
+
     def _send(self, payload: Any, host: Host) -> None:
         try:
             self._api.call(payload["method"], payload["params"])
@@ -251,7 +258,8 @@ class Telegram(Channel):
                 if message and update.replied_to(self._bot_id)
                 else []
             )
-            may_come = any(map(desk.is_sending, here))
+            is_note = notes.replied_to(desk, update, self._bot_id) is not None
+            may_come = not is_note and any(map(desk.is_sending, here))
             return find_view(desk, update, self._bot_id), may_come
 
         while True:
@@ -259,6 +267,10 @@ class Telegram(Channel):
             if view is not None or not may_come or time.monotonic() > deadline:
                 return view
             time.sleep(0.02)
+
+    def _is_chat(self, desk: Desk, update: Update) -> bool:
+        chat = Chatting.of(desk, update, self._bot_id)
+        return chat is not None and chat.is_surely_ours
 
     def _is_for_another_bot(self, update: Update) -> bool:
         command = update.message.command if update.message else None

@@ -13,6 +13,8 @@ _ACTIVE = re.compile(
 )
 _DROPPED = "[\u030a\u0333\u033f]"  # marks that Telegram removes from a message
 _BRIEF_ENTITIES = 3
+# Emoji that start with a digit or a punctuation mark, such as the keycaps that models count with.
+_TEXT_EMOJI = re.compile("([0-9#*]\ufe0f\u20e3|[\u203c\u2049\u2139\u3030\u303d]\ufe0f)")
 
 
 def escape(text: str) -> str:
@@ -22,11 +24,25 @@ def escape(text: str) -> str:
 def inert(text: str) -> str:
     """Someone else's text, which must neither mark up nor notify anyone."""
     text, parts, end = _surviving(text), [], 0
-    for match in _ACTIVE.finditer(text):
-        if match[1]:
-            parts += [escape(text[end : match.start()]), f"<code>{match[1]}</code>"]
-            end = match.end()
+    for start, stop in active_spans(text):
+        parts += [escape(text[end:start]), f"<code>{text[start:stop]}</code>"]
+        end = stop
     return "".join([*parts, escape(text[end:])])
+
+
+def active_spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _ACTIVE.finditer(text) if match[1]]
+
+
+def without_mentions(text: str) -> str:
+    return _ACTIVE.sub(lambda match: match[0].replace("@", "＠") if match[1] else match[0], text)
+
+
+def readable(text: str) -> str:
+    """Prose in which nothing is hidden, and of which Telegram drops nothing."""
+    pieces = _TEXT_EMOJI.split(text)
+    pieces[::2] = map(visible, pieces[::2])
+    return _surviving("".join(pieces))
 
 
 def brief(text: str, room: int) -> str:
@@ -53,9 +69,13 @@ def _surviving(text: str) -> str:
     return re.sub(_DROPPED, lambda mark: f"⟨U+{ord(mark[0]):04X}⟩", text)
 
 
+def plain(markup: str) -> str:
+    return html.unescape(re.sub(r"<[^>]*>", "", markup))
+
+
 def length(markup: str) -> int:
     """In UTF-16 units after parsing, which is never less than Telegram counts."""
-    return len(html.unescape(re.sub(r"<[^>]*>", "", markup)).encode("utf-16-le")) // 2
+    return len(plain(markup).encode("utf-16-le")) // 2
 
 
 def entities(markup: str) -> int:

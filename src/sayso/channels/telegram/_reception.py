@@ -15,6 +15,7 @@ from sayso._domain.errors import (
 from sayso._domain.text import one_line, shorten
 from sayso.channels._protocol import Desk, Sender, View
 from sayso.channels.telegram import _chats as chats
+from sayso.channels.telegram import _chatting as chatting
 from sayso.channels.telegram import _html as html
 from sayso.channels.telegram._callbacks import Callback
 from sayso.channels.telegram._cards import closed_reason
@@ -29,7 +30,9 @@ _HOW_TO = (
     "Use a question's buttons, or reply to its message (hold it, then choose Reply). "
     "/pending shows the open ones."
 )
+_NOT_CHAT = "\n\nIf it was meant for the agent, send it again, but not as a reply."
 _RESENT_AT_ONCE = 10
+_REMARK_LENGTH = 2000
 _TOAST_LENGTH = 190
 _NOT_YOURS = "This is not yours to answer."
 
@@ -114,14 +117,28 @@ class Reception:
             self._pending(message, user)
         elif name == "help":  # under a prompt, whatever is typed goes out as a reply to it
             if self._is_known(message, user):
-                self._say(message, _HOW_TO)
+                self._say(message, _HOW_TO + self._about_chat())
+            elif about_chat := self._about_chat():
+                self._say(message, about_chat.strip())
+        elif (chat := self._chat()) and (words := chat.take()) is not None:
+            if words:
+                self._say(message, html.escape(shorten(words, _REMARK_LENGTH)))
         elif view is not None:
             self._reply(view, message, user)
         elif button := self.update.button(self.bot_id):
             self._say(message, _report_unknown(button))
-        elif message.chat.type == "private" and self._is_known(message, user):
+        elif message.chat.type == "private" and (
+            self._is_known(message, user) or self._about_chat()
+        ):
             lost = "I cannot tell which question that answers, so nothing was recorded. "
-            self._say(message, lost + _HOW_TO)
+            self._say(message, lost + _HOW_TO + (self._about_chat() and _NOT_CHAT))
+
+    def _chat(self) -> chatting.Chatting | None:
+        return chatting.Chatting.of(self.desk, self.update, self.bot_id)
+
+    def _about_chat(self) -> str:
+        chat = self._chat()
+        return f"\n\n{chatting.HOW_TO}" if chat and chat.is_welcome else ""
 
     def _reply(self, view: View, message: Message, user: User) -> None:
         def read(dialogue: Dialogue) -> str:
@@ -177,7 +194,7 @@ class Reception:
             topic = f"\nThis topic's id is <code>{message.topic}</code>." if message.topic else ""
             you = "" if message.sender_chat else f"\nYour user id is <code>{user.id}</code>."
             words = f"This chat's id is <code>{message.chat.id}</code>.{topic}{you}"
-        self._say(message, words)
+        self._say(message, words + self._about_chat())
         chats.reopen(self.desk, message.chat.id, message.topic)
 
     def _connect(self, token: str, user: User) -> str:

@@ -1,12 +1,15 @@
 """Making a chat's message match its copy."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from sayso.channels._protocol import Host, SendFailed, View
 from sayso.channels.telegram import _chats as chats
 from sayso.channels.telegram._api import ApiError, BotApi
 from sayso.channels.telegram._cards import Card, draw, subject
 from sayso.channels.telegram._steps import Step
+
+T = TypeVar("T")
 
 _GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
 _START_FIRST = "They must send /start to the bot first, or add it to the group."
@@ -18,13 +21,18 @@ _ADVICE = {
 
 
 def show(api: BotApi, host: Host, view: View) -> str | None:
-    place = host.look(lambda desk: chats.destination(desk, view.copy.address))
+    return at_address(host, view.copy.address, lambda place: _show_at(api, host, view, place))
+
+
+def at_address(host: Host, address: str, send: Callable[[dict[str, Any]], T]) -> T:
+    """Follows a group that has moved, and adds advice to a refusal."""
+    place = host.look(lambda desk: chats.destination(desk, address))
     try:
-        return _show_at(api, host, view, place)
+        return send(place)
     except ApiError as error:
         if (new := error.moved_to) is not None:
             host.transact(lambda desk: chats.note_move(desk, place["chat_id"], new))
-            return _show_at(api, host, view, place | {"chat_id": new})
+            return send(place | {"chat_id": new})
         for words, advice in _ADVICE.items():
             if words in error.description:
                 raise SendFailed(f"{error}. {advice}", permanent=True) from None

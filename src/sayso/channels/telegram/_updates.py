@@ -14,6 +14,12 @@ _COMMAND = re.compile(
     r"/(\w+)(?:@(\w+))?(?:(?:\s*[,:;–—]|[.!…]+(?!\S)|\s+-\s|\s)\s*(.*))?", re.DOTALL
 )
 
+# As against service messages, such as "pinned a message", which have no text either.
+_MEDIA = (
+    *("animation", "audio", "checklist", "contact", "dice", "document", "location", "paid_media"),
+    *("photo", "poll", "sticker", "story", "venue", "video", "video_note", "voice"),
+)
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(defer_build=True)
@@ -68,6 +74,14 @@ class Message(_Part):
     forum_topic_created: _Part | None = None
     migrate_to_chat_id: int | None = None
     migrate_from_chat_id: int | None = None
+    media_group_id: str | None = None
+    has_media: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _noting_media(cls, data: Any) -> Any:
+        has_media = isinstance(data, Mapping) and any(map(data.get, _MEDIA))
+        return {**data, "has_media": True} if has_media else data
 
     @property
     def ref(self) -> str:

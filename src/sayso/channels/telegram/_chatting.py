@@ -1,0 +1,81 @@
+"""Which private messages are chat with an agent, and passing those on."""
+
+from dataclasses import dataclass
+
+from sayso.channels._protocol import Desk, Sender
+from sayso.channels.telegram import _notes as notes
+from sayso.channels.telegram._updates import Message, Update
+
+HOW_TO = "Write to me to chat with an agent. /new starts afresh, and /talk lists the agents."
+
+_ONLY_TEXT = "Sorry, I can only read text, so that was not passed on. Please put it in words."
+_ALBUM_SECONDS = 3600
+_FOR_A_QUESTION = ("cancel", "reject")
+
+
+@dataclass(frozen=True)
+class Chatting:
+    """Its methods return plain text to say, which may be empty, or None if it was not chat."""
+
+    desk: Desk
+    update: Update
+    message: Message
+    sender: Sender
+    bot_id: int
+
+    @classmethod
+    def of(cls, desk: Desk, update: Update, bot_id: int) -> "Chatting | None":
+        message = update.message
+        user = message and message.sender
+        if message is None or user is None or user.is_bot or message.chat.type != "private":
+            return None
+        return cls(desk, update, message, Sender(str(user.id), user.name), bot_id)
+
+    @property
+    def is_welcome(self) -> bool:
+        return self.desk.is_welcome(self.sender)
+
+    @property
+    def is_surely_ours(self) -> bool:
+        """On an application's own bot, strangers, media and other commands stay its own."""
+        if self._note is not None:
+            return True
+        is_text = self.message.text is not None and self.message.command is None
+        return (self._is_command or (is_text and not self._may_be_an_answer)) and self.is_welcome
+
+    def take(self) -> str | None:
+        name, _, rest = self.message.command or ("", "", "")
+        # Also under a prompt, where whatever is typed goes out as a reply to it.
+        if self._is_command and name == "talk":
+            return self.desk.talk_to(self.sender, rest.strip())
+        if self._is_command:
+            return self.desk.chat(self.sender, "/new", self._note)
+        if self._may_be_an_answer or name in _FOR_A_QUESTION:
+            return None
+        if self.message.text is None:
+            return self._decline_media()
+        return self.desk.chat(self.sender, self.message.text, self._note)
+
+    @property
+    def _is_command(self) -> bool:
+        name, _, rest = self.message.command or ("", "", "")
+        return name == "talk" or (name, rest) == ("new", "")
+
+    @property
+    def _note(self) -> str | None:
+        return notes.replied_to(self.desk, self.update, self.bot_id)
+
+    @property
+    def _may_be_an_answer(self) -> bool:
+        """Any message of the bot's but a note may belong to a request, even to a pruned one."""
+        return self.update.replied_to(self.bot_id) is not None and self._note is None
+
+    def _decline_media(self) -> str | None:
+        if not self.is_welcome and self._note is None:
+            return None
+        if (album := self.message.media_group_id) is not None:  # one update for each picture
+            key = f"album:{self.message.chat.id}:{album}"
+            if self.desk.recall(key):
+                return ""
+            self.desk.remember(key, True, _ALBUM_SECONDS)
+        return _ONLY_TEXT if self.message.has_media else ""

@@ -1,0 +1,149 @@
+"""A model's Markdown in the few styles that Telegram has."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markdown_it.tree import SyntaxTreeNode as Node
+from rich.cells import cell_len
+
+from sayso.channels.telegram._styled import QUOTE, Style, Styled, as_code
+
+_EMPHASIS = {"strong": "b", "em": "i", "s": "s"}
+_LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{0,32}")
+_MAX_DEPTH = 20
+_TABLE_WIDTH = 40  # about what a phone shows of code before it wraps
+
+
+def render(source: str, style: Style) -> Styled | None:
+    """None if some of the text would be lost, so that it is better shown as it was written."""
+    # A link definition draws nothing, so that rule would swallow a line such as "[1]: source".
+    parser = MarkdownIt("js-default").disable("reference")
+    tokens = parser.parse(source)
+    if _is_too_deep(tokens) or _drops_cells(tokens, source):
+        return None
+    page = _Page()
+    page.blocks(Node(tokens).children, style, "", "\n\n")
+    return page.out if page.out.text.strip() else None
+
+
+def _is_too_deep(tokens: Sequence[Token]) -> bool:
+    return any(one.level > _MAX_DEPTH or _is_too_deep(one.children or ()) for one in tokens)
+
+
+def _drops_cells(tokens: Sequence[Token], source: str) -> bool:
+    """The parser cuts a row to the width of the table's head."""
+    lines, columns = re.split(r"\r\n?|\n", source), 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and columns and token.map:
+            row = lines[token.map[0]].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")
+            if len(re.split(r"(?<!\\)\|", row)) > columns:
+                return True
+    return False
+
+
+def _with(style: Style, tag: str) -> Style:
+    return style if tag in style else (*style, tag)
+
+
+def _code_block(style: Style, language: str = "") -> Style:
+    return (*as_code(style)[:-1], f"pre {language}".strip())
+
+
+class _Page:
+    """`indent` starts each line of a block but its first, which has a list's marker instead."""
+
+    def __init__(self) -> None:
+        self.out = Styled()
+
+    def blocks(self, nodes: Sequence[Node], style: Style, indent: str, gap: str) -> None:
+        for index, node in enumerate(nodes):
+            if index:
+                self.out.add(gap + ("" if node.type in ("fence", "code_block") else indent), style)
+            self._block(node, style, indent)
+
+    def _block(self, node: Node, style: Style, indent: str) -> None:
+        match node.type:
+            case "bullet_list" | "ordered_list":
+                self.blocks(node.children, style, indent, "\n")
+            case "list_item":
+                self.out.add(f"{node.info}{node.markup} " if node.info else "• ", style)
+                self.blocks(node.children, style, indent + "    ", "\n")
+            case "blockquote" if QUOTE in style:  # Telegram cannot nest them
+                self.out.add("│ ", style)
+                self.blocks(node.children, style, indent + "│ ", "\n")
+            case "blockquote":
+                self.blocks(node.children, (QUOTE, *style), indent, "\n\n")
+            case "fence" | "code_block":
+                info = node.info.strip()
+                is_language = _LANGUAGE.fullmatch(info) and node.content.strip()
+                code = node.content if is_language or not info else f"{info}\n{node.content}"
+                self.out.add(code.rstrip("\n"), _code_block(style, info if is_language else ""))
+            case "hr":
+                self.out.add("———", style)
+            case "table":
+                self._table(node, style, indent)
+            case _:
+                self.inline(node, _with(style, "b") if node.type == "heading" else style, indent)
+
+    def inline(self, parent: Node, style: Style, indent: str) -> None:
+        for node in parent.children:
+            match node.type:
+                case "softbreak" | "hardbreak":
+                    self.out.add("\n" + indent, style)
+                case "code_inline":
+                    self.out.add(node.content, as_code(style))
+                case "link" | "image":
+                    self._link(node, style, indent)
+                case "inline":
+                    self.inline(node, style, indent)
+                case kind if kind in _EMPHASIS:
+                    self.inline(node, _with(style, _EMPHASIS[kind]), indent)
+                case _:
+                    self.out.add(node.content, style)
+
+    def _link(self, node: Node, style: Style, indent: str) -> None:
+        """The target is written out, and Telegram links it: a label could lie about it."""
+        attributes: dict[str, Any] = node.attrs
+        target = attributes.get("href") or attributes.get("src") or ""
+        target_style = style if re.match("https?://", target, re.IGNORECASE) else as_code(style)
+        if node.markup == "autolink" or _plain(node) in ("", target):
+            self.out.add(target, target_style)
+        else:
+            self.inline(node, style, indent)
+            if target:
+                self.out.add(" (", style)
+                self.out.add(target, target_style)
+                self.out.add(")", style)
+        if title := attributes.get("title"):
+            self.out.add(f" “{title}”", style)
+
+    def _table(self, table: Node, style: Style, indent: str) -> None:
+        """A grid if a phone has room for it, and otherwise a paragraph for each row."""
+        head, *rows = [row.children for section in table.children for row in section.children]
+        texts = [[_plain(cell) for cell in row] for row in (head, *rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+        if not rows or sum(widths) + 2 * (len(widths) - 1) <= _TABLE_WIDTH:
+            texts.insert(1, ["-" * width for width in widths])
+            lines = ["  ".join(map(_padded, row, widths)).rstrip() for row in texts]
+            self.out.add("\n".join(lines), _code_block(style))
+            return
+        for number, row in enumerate(rows):
+            for column, (label, cell) in enumerate(zip(texts[0], row, strict=True)):
+                if column or number:
+                    self.out.add(("\n" if column else "\n\n") + indent, style)
+                self.out.add(label and f"{label}: ", _with(style, "b"))
+                self.inline(cell, style, indent)
+
+
+def _plain(node: Node) -> str:
+    page = _Page()
+    page.inline(node, (), "")
+    return page.out.text
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))
