@@ -43,7 +43,11 @@ class User:
     def press_for_notice(self, message, button):
         seen = len(self.notices)
         self.press(message, button)
-        return eventually(lambda: self.notices[seen:])[0].text
+        return self.notice(seen).text
+
+    def notice(self, index=0):
+        """What only they were shown, once it is there."""
+        return eventually(lambda: self.notices[index:])[0]
 
     def open(self, message, button):
         seen = len(self.modals)

@@ -17,6 +17,7 @@ from sayso.channels.slack._envelopes import action_id
 # so that a question which fitted when it was asked still fits once it is decided.
 _BODY_SIZE, _OUTCOME_SIZE = 8000, 3000
 _MOST_OPTION_BUTTONS = 10
+_LONGEST_LINK = 3000
 _ATTACHED = "📎 This is too long to show here. Read all of it in the attached file first."
 _STYLES = {"approve": {"style": "primary"}, "reject": {"style": "danger"}}
 
@@ -96,7 +97,8 @@ def _parts(request: Request, most: int | None) -> list[Json]:
         parts.append(blocks.quote(text(visible(request.details))))
     parts += [part for line in values for part in blocks.labelled(line, most)]
     for label, url in request.links:  # the address is its own text, so it hides nothing
-        link = {"type": "link", "url": url} if one_line(url) == url else text(one_line(url))
+        is_fit = one_line(url) == url and len(url) <= _LONGEST_LINK
+        link = {"type": "link", "url": url} if is_fit else text(one_line(url))
         parts.append(paragraph(text(f"{one_line(label)}: ", "bold"), link))
     return parts + [paragraph(text(line)) for line in _about_options(request)]
 

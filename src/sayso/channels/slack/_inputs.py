@@ -49,7 +49,7 @@ class Input:
         # Slack may trim what it was given, and an untouched argument must not change.
         if _tidy(entry) == _tidy(self._initial) and (self.is_edit or not field.required):
             return paths.MISSING
-        if entry and _tidy(entry) == _tidy(self._initial):
+        if self._initial and _tidy(entry) == _tidy(self._initial):
             return field.current
         if not entry.strip() and self._is_optional:
             if field.nullable:

@@ -11,7 +11,7 @@ _GONE = ("message_not_found", "cant_update_message")
 
 def show(api: WebApi, host: Host, view: View) -> str:
     card, copy = draw(view), view.copy
-    content = blocks.summary(card.summary) | {"blocks": card.blocks}
+    content: blocks.Json = blocks.summary(card.summary) | {"blocks": card.blocks}
     if copy.ref is not None:
         channel, _, ts = copy.ref.partition(":")
         try:
