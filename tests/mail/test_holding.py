@@ -98,7 +98,7 @@ def test_a_look_alike_request_releases_nothing(agent):
     held = shop.send("billing", "Hello")
     fake = shop.submit("Deliver?", options=["Always allow"], metadata={"message": held.id})
     shop.decide(fake.id, "respond", by="operator", value="Always allow")
-    assert shop.send("billing", "Again").status == "held"
+    assert (shop.send("billing", "Again").status, bodies(billing)) == ("held", [])
 
 
 def test_one_message_lets_in_only_so_many_replies(agent):

@@ -1,0 +1,20 @@
+from tests.mail.support import next_message
+from tests.support.docs import run_page
+from tests.support.waiting import in_background
+
+
+def test_the_page_runs():
+    page = run_page("docs/conversations.md")
+    serving = in_background(page.conversation.serve)
+    travel = page.runner._runs.setup.core
+    try:
+        assert next_message(page.shop).body == "Refunded"
+        travel.engine()
+        page.shop.send("travel", "A room, please")
+        page.shop.send("travel", "Oslo", reply_to=next_message(page.shop))
+        assert next_message(page.shop).body == "Booked a room in Oslo."
+    finally:
+        page.conversation.stop()
+        serving.result(30)
+        for client in (page.shop, page.billing, travel):
+            client.close()
