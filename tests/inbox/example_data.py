@@ -36,7 +36,7 @@ def fill(make_agent, clock):
     asked["form"] = office.submit("What should I book for the visit?", schema=Visit, to=ME)
     clock.advance(5400)
     asked["choice"] = billing.submit(
-        "Which plan should Example Ltd move to?", options=["Basic", "Team", "Enterprise"], to=ME
+        "Which plan suits Example Ltd?", options=["Basic", "Team", "Enterprise"], to=ME
     )
     clock.advance(1500)
     asked["quorum"] = release.submit(
@@ -50,7 +50,7 @@ def fill(make_agent, clock):
     clock.advance(300)
     release.decide(asked["quorum"].id, "approve", by=COLLEAGUE, comment="Staging looks fine.")
     asked["review"] = billing.submit(
-        "Refund example order A-1042?",
+        "Refund this example order?",
         details="The kettle and both cups arrived cracked.",
         action="refund",
         args={

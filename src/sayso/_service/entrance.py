@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 
-from sayso._domain.inbox import Viewer
+from sayso._domain.inbox import WEB, Viewer
 from sayso._domain.people import OPERATOR, Invite
 from sayso._service import signin
 from sayso._service.engine import Engine
@@ -60,7 +60,12 @@ class Entrance:
         return secret
 
     def sign_out(self, viewer: Viewer, device: str) -> None:
-        self._store.write(lambda tx: signin.sign_out(tx, viewer.person, device), directory=True)
+        def work(tx: Tx) -> None:
+            signin.sign_out(tx, viewer.person, device)
+            if device != viewer.device:  # a lost phone may have made itself a way back in
+                people.drop_invites(tx, viewer.person, WEB)
+
+        self._store.write(work, directory=True)
 
     def on_device(self, secret: str) -> Viewer | None:
         """Nothing is cached, so a device that is revoked anywhere is out at once."""

@@ -39,6 +39,8 @@ def connect_url(tx: Tx, site: Site, token: str) -> str:
 
 def invite(tx: Tx, site: Site, person: str) -> Invite:
     """A link to the inbox alone, for a known person or the operator."""
+    if person != OPERATOR and people.find(tx, person) is None:
+        raise NotFound(f"There is no person {person!r}.")
     token, until = directory.new_invite_token(), tx.now + directory.INVITE_SECONDS
     people.add_invite(tx, token, WEB, person, until)
     audit.record(tx, "person_invited", person=person)

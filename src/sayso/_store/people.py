@@ -154,5 +154,9 @@ def invited(tx: Tx, token: str, channel: str) -> str | None:
     return tx.execute(query).scalar()
 
 
+def drop_invites(tx: Tx, person: str, channel: str) -> None:
+    tx.execute(delete(invites).where(invites.c.person_id == person, invites.c.channel == channel))
+
+
 def spend_invite(tx: Tx, token: str) -> None:
     tx.execute(delete(invites).where(invites.c.token_hash == hashed(token)))

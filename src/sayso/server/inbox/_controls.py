@@ -143,6 +143,7 @@ class Builder:
         listed = self._posted.get(name)
         rows = first if listed is None else [*map(int, re.findall("[0-9]{1,6}", listed))]
         step = self._posted.get("row")
+        control.has_focus = any(step == f"remove {name}.{n}" for n in rows)
         rows = [n for n in dict.fromkeys(rows) if step != f"remove {name}.{n}"]
         if is_growing := step == f"add {name}":
             rows.append(max([len(old) - 1, *rows]) + 1)

@@ -101,6 +101,8 @@
   async function watch() {
     let poll;
     let failures = 0;
+    let answering; // the reader's own answer is no news, and its page is on the way
+    byId("answer")?.addEventListener("submit", () => (answering = pause(5000)));
     // A browser allows a site few connections, so a hidden tab gives its own back.
     document.addEventListener("visibilitychange", () => poll?.abort());
     for (;;) {
@@ -115,6 +117,7 @@
         if (reply.status !== 204) {
           const page = new DOMParser().parseFromString(await reply.text(), "text/html");
           if (!page.querySelector('meta[name="root"]')) throw new Error("A proxy answered.");
+          await answering;
           if (!update(page)) return;
         }
         failures = 0;

@@ -1,0 +1,99 @@
+"""Waiting and History: whose they are, search, paging, and keeping up."""
+
+import pytest
+
+from sayso._service import inbox
+from sayso.server.inbox import _live
+from tests.inbox.support import REFUND, Browser, on_sqlite, serving
+from tests.support.waiting import in_background
+
+
+def titles(page):
+    return page.all(".requests strong")
+
+
+@pytest.fixture
+def only_events(monkeypatch):
+    """So that a page which changes has been woken, and has not merely polled."""
+    monkeypatch.setattr(_live, "_SAFETY_POLL_SECONDS", 600)
+
+
+def test_a_person_has_their_own_requests_and_no_others(human, ana, ben, clock):
+    hers, done = (human.submit(text, to="ana") for text in ("Open?", "Done?"))
+    human.submit("Late?", to="ana", expires_in=60)
+    human.submit("His?", to="ben")
+    human.decide(done.id, "reject", by="ana")
+    clock.advance(61)
+    assert titles(ana.open()) == ["Open?"]
+    assert titles(ana.open("history")) == ["Late?", "Done?"]
+    assert ana.open("history").all(".requests .pill") == ["Expired", "Rejected by Ana"]
+    assert "No history yet" in ben.open("history").text
+    foreign, missing = ben.read(hers), ben.open("requests/req_none")
+    assert (foreign.status, foreign.text) == (404, missing.text)
+
+
+def test_paging_shows_each_request_once_while_more_arrive(human, ana):
+    for number in range(inbox.PAGE + 2):
+        human.submit(f"Number {number}?", to="ana")
+    first = ana.open("?q=number")
+    human.submit("Number 99?", to="ana")
+    second = first.follow("Older")
+    assert titles(first) + titles(second) == [f"Number {n}?" for n in range(inbox.PAGE + 1, -1, -1)]
+    assert "Older" not in second.all("a")
+    assert titles(second.follow("Newest"))[0] == "Number 99?"
+    assert ana.open("?before=%00").status == 404
+
+
+@on_sqlite
+def test_search_finds_what_the_page_shows_however_it_is_typed(human, ana):
+    human.submit("Refund the Café?", to="ana", metadata={"tag": "private"}, **REFUND)
+    human.submit("Give 100% off?", to="ana")
+    for words in ("CAFE", " café  refund ", "cafe\u0301", "a-17", '"the café"', "１２０"):
+        assert titles(ana.open(params={"q": words})) == ["Refund the Café?"], words
+    assert titles(ana.open(params={"q": "%"})) == ["Give 100% off?"]
+    for words in ("private", "café off", "\0", '"><b>'):
+        page = ana.open(params={"q": words})
+        assert "No match" in page.text and not page.all("main b")
+
+
+@on_sqlite
+def test_a_long_search_goes_on_from_where_it_stopped(human, ana, monkeypatch):
+    monkeypatch.setattr(inbox, "_BATCH", 2)
+    monkeypatch.setattr(inbox, "_MOST_SEARCHED", 4)
+    for text in ("Needle?", *["Hay?"] * 5):
+        human.submit(text, to="ana")
+    first = ana.open("?q=needle")
+    assert "an older one may" in first.text
+    assert titles(first.follow("Older")) == ["Needle?"]
+
+
+def test_pages_keep_up_with_what_happens_on_another_replica(human, make_human, ana, only_events):
+    with serving(make_human(name="replica")) as other, Browser(other) as there:
+        there.headers["cookie"] = f"sayso_device={ana.cookies['sayso_device']}"
+        arrival = in_background(there.open().next_version)
+        request = human.submit("Deploy?", to="ana")
+        assert titles(arrival.result(30)) == ["Deploy?"]
+
+        pages = [there.open(), there.open("history"), there.read(request)]
+        waiting, history, detail = (in_background(page.next_version) for page in pages)
+        form = {"csrf": pages[2].html.select_one("[name=csrf]")["content"], "revision": 1}
+        ana.post(ana.read(request).url, data=form | {"answer": "approve"})
+        assert (titles(waiting.result(30)), titles(history.result(30))) == ([], ["Deploy?"])
+        assert "Approved by Ana" in detail.result(30).text
+
+
+@on_sqlite
+def test_a_wait_with_no_change_ends_empty(human, ana, clock, monkeypatch):
+    page = ana.read(human.submit("Deploy?", to="ana"))
+    monkeypatch.setattr(_live, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(_live, "_SAFETY_POLL_SECONDS", 0.01)
+    clock.advance(60)
+    assert page.next_version().status == 204
+
+
+@on_sqlite
+def test_a_waiting_page_is_shown_nothing_once_its_person_is_removed(human, ana, only_events):
+    human.submit("Deploy?", to="ana")
+    later = in_background(ana.open().next_version)
+    human.remove_person("ana")
+    assert later.result(30).status == 401

@@ -1,0 +1,112 @@
+"""The admins' pages, and who gets them."""
+
+import pytest
+
+from sayso import ConfigurationError
+from sayso._domain.threads import ThreadKey
+from tests.inbox import example_data
+from tests.inbox.support import on_sqlite
+
+
+@pytest.fixture
+def asked(make_human, clock):
+    return example_data.fill(lambda name: make_human(name=name), clock)
+
+
+@pytest.fixture
+def admin(sign_in):
+    return sign_in("boss", admin=True)
+
+
+@pytest.mark.anywhere
+def test_the_admin_mark_stays_until_it_is_taken_away(make_human, database_url):
+    human = make_human()
+
+    def marks():
+        return [
+            one.admin for one in getattr(human, "admin", human)._core.engine().operations.people()
+        ]
+
+    human.add_person("ana", admin=True)
+    human.add_person("ana", name="Ana")
+    assert marks() == [True]
+    human.add_person("ana", admin=False)
+    with pytest.raises(ConfigurationError, match="true or false"):
+        human.add_person("ana", admin="false")
+    assert marks() == [False]
+
+
+@on_sqlite
+def test_an_admin_reads_every_request_but_answers_only_their_own(human, admin):
+    request = human.submit("Deploy?", to="ana")
+    assert admin.open("operator/requests").all(".requests strong") == ["Deploy?"]
+    assert admin.open("operator/requests?show=ended").all(".requests strong") == []
+    page = admin.read(request)
+    assert "does not ask you" in page.text and not page.all("#answer")
+    form = {"csrf": page.html.select_one("[name=csrf]")["content"], "revision": 1}
+    assert admin.post(page.url, data=form | {"answer": "approve"}).status_code == 403
+    human.add_person("boss", admin=False)
+    assert (admin.read(request).status, admin.open("operator").status) == (404, 403)
+
+
+@on_sqlite
+def test_the_operator_answers_as_on_the_command_line(human, sign_in):
+    operator = sign_in("operator")
+    default = human.submit("Deploy?")
+    assert default.reachable and operator.open().all(".requests strong") == ["Deploy?"]
+    operator.read(default).press("Approve")
+    assert human.get(default.id).decision.by == ("operator",)
+    team = operator.read(human.submit("Delete?", to=["ana", "ben"], quorum=2))
+    assert team.all("#answer button") == ["Reject"]
+    assert team.press("Reject", answer="approve").status == 403
+
+
+def test_the_overview_counts_and_charts(asked, admin):
+    page = admin.open("operator")
+    assert page.all(".totals strong") == ["4", "1", "1", "1"]
+    assert page.all(".chart td") == ["1", "3", "5", "3", "2", "1", "0", "0"]
+
+
+@on_sqlite
+def test_empty_pages_say_what_they_are_for(admin):
+    for path, words in {
+        "": "appears with the first decision",
+        "/requests": "No requests",
+        "/threads": "No parked or failed threads",
+        "/deliveries": "No failed deliveries",
+    }.items():
+        assert words in admin.open(f"operator{path}").text
+    assert admin.open("operator/deliveries?after=x").status == 404
+
+
+@on_sqlite
+def test_threads_are_retried_and_cancelled(human, asked, admin):
+    def thread(name):
+        return human._core.engine().thread(ThreadKey("billing-agent", "refunds", name))
+
+    page = admin.open("operator/threads")
+    assert "bank.example.com did not answer" in page.text
+    assert "Retry ordered" in page.press("Retry").text and thread("refund-1039").order == "retry"
+    assert "refund-1042" not in page.press("Cancel the thread for good", 1).text
+    assert thread("refund-1042").status == "cancelled"
+
+
+@on_sqlite
+def test_a_failed_delivery_is_retried(human, asked, admin):
+    page = admin.open("operator/deliveries")
+    assert "hooks.example.com" in page.text and "HTTP 410" in page.text
+    assert "No failed deliveries" in page.press("Retry").text
+    assert not human._core.engine().operations.dead_deliveries().items
+
+
+@on_sqlite
+def test_an_admin_connects_people(admin, browser):
+    people = admin.open("operator/people")
+    page = people.fill({"Connect someone new": " Kim@Example.com "}).press("Make a link")
+    assert page.all(".qr svg") and "Not connected" in page.text
+    signed_in = browser().open(page.control("Inbox link")["value"]).press("Connect")
+    assert signed_in.all(".who") == ["kim@example.com"]
+    assert "Not connected" not in admin.open("operator/people").text
+    for wrong in ("operator", "", "a\0"):
+        refused = people.fill({"Connect someone new": wrong}).press("Make a link")
+        assert refused.status == 422 and refused.all(".error")
