@@ -121,11 +121,11 @@ class _Desk:
         site = replace(self._site, public_url=public_url)
         return signin.request_url(self._tx, site, view.request.id, person)
 
-    def push_target(self, view: View) -> Target | None:
-        return subscriptions.target(self._tx, self._site, view.copy.address)
+    def push_target(self, device: str) -> Target | None:
+        return subscriptions.target(self._tx, self._site, device)
 
-    def drop_subscription(self, view: View, dead: Subscription) -> bool:
-        return subscriptions.drop(self._tx, view.copy, dead)
+    def drop_subscription(self, device: str, dead: Subscription, refused: Copy | None) -> bool:
+        return subscriptions.drop(self._tx, device, dead, refused)
 
     def add_step(self, view: View, person: str, state: dict[str, Any]) -> None:
         delivery.add_beside(

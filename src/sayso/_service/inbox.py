@@ -10,7 +10,8 @@ from sayso._domain.answers import Answer
 from sayso._domain.audit import Event
 from sayso._domain.errors import NotAllowed, NotFound
 from sayso._domain.inbox import WEB, Device, Viewer
-from sayso._domain.people import OPERATOR, Invite
+from sayso._domain.mail import Letter
+from sayso._domain.people import DEFAULT_GROUP, OPERATOR, Invite
 from sayso._domain.request import Move, Request
 from sayso._domain.text import fold
 from sayso._service import directory, requests, signin
@@ -71,8 +72,7 @@ class Inbox:
     ) -> Listing:
         if of_everyone:
             require_admin(self._viewer)
-        if before is not None and not re.fullmatch(r"\w{1,64}", before):
-            raise NotFound("There is no such page of this list.")
+        _check_page(before)
         person = self._person
 
         def read(tx: Tx) -> Listing:
@@ -81,6 +81,18 @@ class Inbox:
             return Listing(found, older, lists.count_open(tx, person), names, tx.moment)
 
         return self._store.read(read)
+
+    def notes(self, before: str | None) -> tuple[list[Letter], str | None]:
+        """A page of the viewer's notes, and what starts the next."""
+        _check_page(before)
+        person = self._person
+
+        def read(tx: Tx) -> list[Letter]:
+            is_default = person in people.members_of(tx, DEFAULT_GROUP)
+            return lists.notes(tx, [person, *[DEFAULT_GROUP] * is_default], before, PAGE + 1)
+
+        found = self._store.read(read)
+        return found[:PAGE], found[PAGE - 1].id if len(found) > PAGE else None
 
     def sheet(self, request_id: str) -> Sheet:
         def read(tx: Tx) -> Sheet:
@@ -145,6 +157,11 @@ class Inbox:
 def require_admin(viewer: Viewer) -> None:
     if not viewer.is_admin:
         raise NotAllowed("This is for admins. `sayso people add PERSON --admin` makes one.")
+
+
+def _check_page(before: str | None) -> None:
+    if before is not None and not re.fullmatch(r"\w{1,64}", before):
+        raise NotFound("There is no such page of this list.")
 
 
 def _as_it_stands(tx: Tx, request: Request) -> Request:

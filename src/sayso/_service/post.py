@@ -4,13 +4,15 @@ from typing import Any
 
 from sayso._domain import display, jsondata, topics
 from sayso._domain.errors import InvalidQuestion
+from sayso._domain.inbox import WEB
 from sayso._domain.mail import Note, new_message_id
 from sayso._domain.people import DEFAULT_GROUP
+from sayso._domain.push import PUSH
 from sayso._domain.request import Request
 from sayso._domain.text import fold
 from sayso._service import audience, delivery
-from sayso._service.site import Site
-from sayso._store import messages, notes, outbox, people
+from sayso._service.site import Outlet, Site
+from sayso._store import devices, messages, notes, outbox, people, subscriptions
 from sayso._store.database import Tx
 from sayso._store.messages import Stored
 
@@ -85,7 +87,9 @@ def chapter_of(tx: Tx, agent: str, sender: str) -> int:
 
 def places_of(tx: Tx, site: Site, person: str) -> list[Place]:
     outlets = site.everywhere(tx)
-    return [place for place in delivery.addresses_in_use(tx, person).items() if place[0] in outlets]
+    places = [one for one in delivery.addresses_in_use(tx, person).items() if one[0] in outlets]
+    places += [(WEB, person)] * bool(devices.of(tx, person))
+    return places + [(PUSH, device) for device in subscriptions.devices_of(tx, person)]
 
 
 def owners_places(tx: Tx, site: Site) -> list[Place]:
@@ -98,8 +102,9 @@ def owners_places(tx: Tx, site: Site) -> list[Place]:
 
 
 def tell(tx: Tx, site: Site, places: list[Place], **content: Any) -> None:
-    outlets = site.everywhere(tx)
-    for channel, address in dict.fromkeys(places):
+    """The inbox needs no job: its Notes page reads the stored messages."""
+    outlets = {PUSH: Outlet(PUSH)} | site.everywhere(tx)
+    for channel, address in dict.fromkeys(place for place in places if place[0] != WEB):
         note = jsondata.dump(Note(address=address, **content))
         lane = delivery.lane_of(channel, address)
         outbox.add(tx, NOTE, outlets[channel].queue, lane, {"note": note, "part": 0})
@@ -115,4 +120,6 @@ def mirror(tx: Tx, site: Site, message: Any, refusal: str | None) -> None:
     heading = [f"{'↩️' if message.reply_to else '📨'} {message.sender} → {message.recipient}"]
     heading += [f"Subject: {message.subject}"] * bool(message.subject)
     heading += [f"🚫 Refused: {refusal}"] * bool(refusal)
-    tell(tx, site, owners_places(tx, site), heading="\n".join(heading), body=message.body)
+    # A notification is cut short, and the inbox has no page with the rest of a mirrored message.
+    places = [place for place in owners_places(tx, site) if place[0] != PUSH]
+    tell(tx, site, places, heading="\n".join(heading), body=message.body)

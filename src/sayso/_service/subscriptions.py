@@ -51,12 +51,12 @@ def unsubscribe(tx: Tx, device: str, but_for: Copy | None = None) -> None:
             delivery.retire(tx, copy)
 
 
-def drop(tx: Tx, refused: Copy, dead: Subscription) -> bool:
+def drop(tx: Tx, device: str, dead: Subscription, refused: Copy | None) -> bool:
     """False if the device subscribed afresh meanwhile. `refused` stays, to show the failure."""
     tx.lock_directory()
-    is_current = refused.address in subscriptions.devices_at(tx, dead.endpoint)
+    is_current = device in subscriptions.devices_at(tx, dead.endpoint)
     if is_current:
-        unsubscribe(tx, refused.address, but_for=refused)
+        unsubscribe(tx, device, but_for=refused)
     return is_current
 
 

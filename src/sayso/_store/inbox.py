@@ -1,11 +1,13 @@
-"""The inbox's lists of requests, newest first."""
+"""The inbox's lists of requests and notes, newest first."""
 
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, exists, func, select
 
+from sayso._domain.mail import Letter
 from sayso._store.database import Tx
-from sayso._store.tables import approvers, requests
+from sayso._store.messages import letter
+from sayso._store.tables import approvers, messages, requests
 
 
 def ids(
@@ -22,6 +24,17 @@ def ids(
 def count_open(tx: Tx, person: str) -> int:
     query = _narrow(tx, select(func.count()).select_from(requests), person, True)
     return tx.execute(query).scalar() or 0
+
+
+def notes(tx: Tx, recipients: list[str], before: str | None, limit: int) -> list[Letter]:
+    """Without an agent's replies in a chat, which belong there."""
+    other = messages.alias()
+    is_chat = exists().where(other.c.id == messages.c.reply_to, other.c.from_person)
+    query = select(messages).where(messages.c.recipient.in_(recipients), ~is_chat)
+    if before is not None:
+        start = select(other.c.seq).where(other.c.id == before)
+        query = query.where(messages.c.seq < start.scalar_subquery())
+    return [*map(letter, tx.execute(query.order_by(messages.c.seq.desc()).limit(limit)))]
 
 
 def _narrow(tx: Tx, query: Select[Any], person: str | None, is_open: bool | None) -> Select[Any]:

@@ -94,11 +94,11 @@ class Desk(Protocol):
     def answer_url(self, view: View, public_url: str) -> str:
         """A new secret link, on which the owner of the copy's address can answer this request."""
 
-    def push_target(self, view: View) -> Target | None:
-        """None if the copy's device is signed out, or no longer subscribed."""
+    def push_target(self, device: str) -> Target | None:
+        """None if the device is signed out, or no longer subscribed."""
 
-    def drop_subscription(self, view: View, dead: Subscription) -> bool:
-        """False if the copy's device has another by now."""
+    def drop_subscription(self, device: str, dead: Subscription, refused: Copy | None) -> bool:
+        """False if the device has another by now."""
 
     def add_step(self, view: View, person: str, state: dict[str, Any]) -> None: ...
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 from sayso._domain import display
 from sayso._domain.answers import Answer
 from sayso._domain.errors import AlreadyDecided, InvalidAnswer, NotAllowed, StaleRequest
+from sayso._domain.mail import Note
 from sayso._domain.request import Request
 from sayso.channels._protocol import Channel, Host, Sender, View
 
@@ -22,12 +23,13 @@ class ScriptedPerson(Channel):
 
     An answer with `when` is used only for a request whose text or arguments contain it. A request
     with no answer left, or with an invalid one, is cancelled, so a test fails instead of hanging.
-    `seen` holds the requests that the person got.
+    `seen` holds the requests that the person got, and `notes` the text of each note.
     """
 
     def __init__(self, id: str = "tester", *, groups: Sequence[str] = ("default",)) -> None:
         self.id = id
         self.seen: list[Request] = []
+        self.notes: list[str] = []
         self._name = f"scripted-{id}"
         self._groups = [groups] if isinstance(groups, str) else groups
         self._script: list[_Line] = []
@@ -74,6 +76,10 @@ class ScriptedPerson(Channel):
                 self._problems.append(problem)
                 host.transact(lambda desk: desk.cancel(view, problem))
         return view.copy.id
+
+    def _notify(self, note: Note, part: int, host: Host) -> bool:
+        self.notes.append(note.body)
+        return False
 
     def _answer(self, view: View, host: Host) -> str | None:
         text = display.plain_text(view.request)

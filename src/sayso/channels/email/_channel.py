@@ -1,12 +1,14 @@
 """The email channel: its settings, and which email a copy calls for."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
 from sayso._domain.copies import Copy
 from sayso._domain.inbox import check_public_url
+from sayso._domain.mail import Note, new_message_id
 from sayso.channels._protocol import Channel, Host, SendFailed, View
 from sayso.channels._turns import Turns
 from sayso.channels.email import _letters as letters
@@ -64,6 +66,16 @@ class Email(Channel):
             host.transact(lambda desk: desk.update(copy, {"closed": True}, redraw=False))
         return copy.ref
 
+    def _notify(self, note: Note, part: int, host: Host) -> bool:
+        from sayso.channels.email._mime import encode
+
+        recipient, letter = _recipient(note.address), letters.telling(note)
+        message_id = f"<{note.message_id or new_message_id()}@{self._sender.domain}>"
+        mail = encode(letter, self._sender, recipient, message_id, [], datetime.now(UTC))
+        with self._turns.take():
+            self._conversation().send(recipient, lambda: mail)
+        return False
+
     def _question(self, view: View, host: Host) -> letters.Letter:
         url = host.transact(lambda desk: desk.answer_url(view, self._public_url))
         return letters.asking(view, url)
@@ -79,13 +91,7 @@ class Email(Channel):
         """The id follows from `name`, so a mailbox can drop a retry of what did arrive."""
         from sayso.channels.email._mime import encode
 
-        recipient = on_the_wire(view.copy.address)
-        if recipient is None:
-            raise SendFailed(
-                f"Mail cannot be addressed to {view.copy.address!r}. Correct it with "
-                "`sayso people add ID --email ADDRESS`.",
-                permanent=True,
-            )
+        recipient = _recipient(view.copy.address)
         message_id = f"<{view.request.id}.{name}@{self._sender.domain}>"
         earlier = [copy.ref for copy in _thread(view, host) if copy.ref]
         with self._turns.take():
@@ -94,6 +100,16 @@ class Email(Channel):
                 lambda: encode(write(), self._sender, recipient, message_id, earlier, view.now),
             )
         return message_id
+
+
+def _recipient(address: str) -> str:
+    if (recipient := on_the_wire(address)) is None:
+        raise SendFailed(
+            f"Mail cannot be addressed to {address!r}. Correct it with "
+            "`sayso people add ID --email ADDRESS`.",
+            permanent=True,
+        )
+    return recipient
 
 
 def _thread(view: View, host: Host) -> list[Copy]:

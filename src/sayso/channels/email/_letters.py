@@ -5,6 +5,7 @@ from html import escape
 
 from sayso._domain import display
 from sayso._domain.display import Line
+from sayso._domain.mail import Note
 from sayso._domain.request import Request
 from sayso._domain.text import one_line, shorten, visible
 from sayso.channels._protocol import View
@@ -21,12 +22,14 @@ _BUTTONS = {
 }
 _PRIVATE = "The link is yours alone, so do not forward this email. Opening it decides nothing."
 _NO_REPLIES = "A reply to this email is not an answer."
+_NOT_READ = "A reply to this email does not reach the agent."
 _ATTACHED = "It is too long for an email, so the whole of it is in the attached file."
 
 # Mail programs drop style sheets, and choose their own colours for dark mode.
 _FONT = "font-family:-apple-system,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
 _WRAP = "overflow-wrap:anywhere;word-break:break-word"
 _QUIET = "font-size:14px;color:#596273"
+_QUOTE = "padding-left:12px;border-left:3px solid #e2e5eb"
 _BUTTON = (
     "display:block;padding:14px 20px;border-radius:10px;background:#4650e0;color:#ffffff;"
     "font-weight:600;text-align:center;text-decoration:none"
@@ -39,6 +42,7 @@ class Letter:
     text: str
     html: str
     attachment: str | None = None
+    filename: str = "request.txt"
 
 
 def asking(view: View, url: str) -> Letter:
@@ -57,6 +61,18 @@ def asking(view: View, url: str) -> Letter:
 def closing(view: View) -> Letter:
     request = view.request
     return _letter(view, [display.outcome(request, view.names)], display.outcome_lines(request))
+
+
+def telling(note: Note) -> Letter:
+    """The body is quoted, so that it cannot pass for Sayso's own words."""
+    heading, body, attachment = visible(note.heading or "Message"), visible(note.body), None
+    if len(_text(body).encode()) > _MOST_HTML_BYTES:
+        body, attachment = shorten(body, _EXCERPT), body
+    subject = shorten(" · ".join(heading.split("\n")), 100)
+    notes = _paragraphs(_ATTACHED if attachment else "", _NOT_READ)
+    text = _paragraphs(heading, "> " + body.replace("\n", "\n> "), notes)
+    html = [_heading(heading), _block(body, _QUOTE), _block(notes, _QUIET)]
+    return Letter(subject, text, _page(subject, html), attachment, "message.txt")
 
 
 def _letter(

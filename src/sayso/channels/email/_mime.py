@@ -41,7 +41,7 @@ def encode(
     body.set_content(letter.text, cte="quoted-printable")
     body.add_alternative(letter.html, subtype="html", cte="quoted-printable")
     if letter.attachment is not None:
-        body.add_attachment(letter.attachment, filename="request.txt", cte="base64")
+        body.add_attachment(letter.attachment, filename=letter.filename, cte="base64")
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value)
     return head.encode() + body.as_bytes()
 

@@ -11,10 +11,12 @@ from pydantic import SecretStr
 
 from sayso._domain import jsondata
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.mail import Note
 from sayso._domain.people import Room
 from sayso._domain.question import is_web_address
 from sayso._domain.text import listed, one_line
 from sayso.channels._protocol import Channel, Desk, Host, View
+from sayso.channels.slack import _notes as notes
 from sayso.channels.slack import _reception as reception
 from sayso.channels.slack import _sending as sending
 from sayso.channels.slack import _settings as settings
@@ -131,6 +133,9 @@ class Slack(Channel):
 
     def _show(self, view: View, host: Host) -> str | None:
         return sending.show(self._api, host, view)
+
+    def _notify(self, note: Note, part: int, host: Host) -> bool:
+        return notes.notify(self._api, note, part)
 
     def _send(self, payload: Any, host: Host) -> None:
         self._api.call("chat.postEphemeral", **payload)

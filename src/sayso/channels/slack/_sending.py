@@ -27,9 +27,13 @@ def show(api: WebApi, host: Host, view: View) -> str:
         api.upload(_conversation(api, copy.address), f"{view.request.id}.txt", card.attachment)
         # Noted before the card is tried, or a rate limit would resend the file for ever.
         host.transact(lambda desk: desk.update(copy, {"attached": True}, redraw=False))
+    return post(api, copy.address, content)
+
+
+def post(api: WebApi, address: str, content: blocks.Json) -> str:
     sent = api.call(
         "chat.postMessage",
-        channel=copy.address,
+        channel=address,
         mrkdwn=False,
         unfurl_links=False,  # Slack would otherwise fetch the links that an agent wrote
         unfurl_media=False,

@@ -26,7 +26,7 @@ class Chatting:
     @classmethod
     def of(cls, desk: Desk, update: Update, bot_id: int) -> "Chatting | None":
         message = update.message
-        user = message and message.sender
+        user = message.sender if message else None
         if message is None or user is None or user.is_bot or message.chat.type != "private":
             return None
         return cls(desk, update, message, Sender(str(user.id), user.name), bot_id)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from sayso._domain.destinations import Guard, parse_url
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.mail import Note
 from sayso._domain.push import PUSH, Target
 from sayso.channels._protocol import Channel, Desk, Host, SendFailed, View
 from sayso.channels._turns import Turns
@@ -15,6 +16,7 @@ from sayso.channels.webpush import _notices as notices
 
 _LONGEST_TTL = 28 * 86400  # the most that Chrome's push service takes
 _LONGEST_REST = 3600.0
+_GONE = "The device no longer takes notifications."
 _NO_CONTACT = "mailto:sayso@example.com"
 
 
@@ -42,10 +44,12 @@ class WebPush(Channel):
 
     def _show(self, view: View, host: Host) -> str | None:
         copy = view.copy
-        target, is_due = host.look(lambda desk: (desk.push_target(view), _is_due(view, desk)))
+        target, is_due = host.look(
+            lambda desk: (desk.push_target(copy.address), _is_due(view, desk))
+        )
         if target is None:
             if copy.ref is None:
-                raise SendFailed("The device no longer takes notifications.", permanent=True)
+                raise SendFailed(_GONE, permanent=True)
         elif is_due and not _is_settled(view):
             self._push(view, host, target, notices.asking(view))
         elif is_due and target.subscription.replaces:
@@ -53,7 +57,26 @@ class WebPush(Channel):
             host.transact(lambda desk: desk.update(copy, {"told": _stage(view)}, redraw=False))
         return copy.id
 
+    def _notify(self, note: Note, part: int, host: Host) -> bool:
+        """A device that is gone is no failure: the note is in the inbox."""
+        device, notice = note.address, notices.telling(note)
+        target = host.look(lambda desk: desk.push_target(device))
+        if target is not None and not self._deliver(target, notice, _LONGEST_TTL):
+            dead = target.subscription
+            if not host.transact(lambda desk: desk.drop_subscription(device, dead, None)):
+                raise SendFailed(_GONE)
+        return False
+
     def _push(self, view: View, host: Host, target: Target, notice: notices.Notice) -> None:
+        if not self._deliver(target, notice, _ttl(view)):
+            copy, dead = view.copy, target.subscription
+            is_dropped = host.transact(
+                lambda desk: desk.drop_subscription(copy.address, dead, copy)
+            )
+            raise SendFailed(_GONE, permanent=is_dropped)
+
+    def _deliver(self, target: Target, notice: notices.Notice, ttl: int) -> bool:
+        """False if the subscription is dead."""
         from sayso.channels._outbound import post
         from sayso.channels.webpush import _crypto as crypto
 
@@ -64,18 +87,17 @@ class WebPush(Channel):
             "authorization": crypto.authorization(target.vapid_key, origin, _contact(target)),
             "content-encoding": "aes128gcm",
             "content-type": "application/octet-stream",
-            "ttl": str(_ttl(view)),
+            "ttl": str(ttl),
             "urgency": "high" if notice.alerts else "normal",
             # The newest message about a request replaces one that the device has yet to fetch.
-            "topic": hashlib.sha256(view.request.id.encode()).hexdigest()[:32],
+            "topic": hashlib.sha256((notice.request or notice.note).encode()).hexdigest()[:32],
         }
         message = json.dumps(asdict(notice), ensure_ascii=False).encode()
         body = crypto.encrypt(message, subscription.p256dh, subscription.auth)
         with self._turns.take():
             reply = post(place, Guard(subscription.allowed), headers, body)
         if reply.status in (404, 410):
-            is_dropped = host.transact(lambda desk: desk.drop_subscription(view, subscription))
-            raise SendFailed("The device no longer takes notifications.", permanent=is_dropped)
+            return False
         if not 200 <= reply.status < 300:
             is_passing = reply.status in (408, 429) or reply.status >= 500
             raise SendFailed(
@@ -83,6 +105,7 @@ class WebPush(Channel):
                 permanent=not is_passing,
                 retry_after=min(reply.retry_after, _LONGEST_REST) if is_passing else 0,
             )
+        return True
 
 
 def _is_settled(view: View) -> bool:

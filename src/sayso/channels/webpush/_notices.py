@@ -4,8 +4,9 @@ import unicodedata
 from dataclasses import dataclass
 
 from sayso._domain import answers, display
+from sayso._domain.mail import Note
 from sayso._domain.request import Request
-from sayso._domain.text import one_line, shorten
+from sayso._domain.text import one_line, shorten, visible
 from sayso.channels._protocol import View
 
 # A browser cannot say where a notification will be cut off, so these are for a small phone.
@@ -25,6 +26,7 @@ class Notice:
     actions: tuple[str, ...] = ()
     alerts: bool = False
     closed: bool = False
+    note: str = ""  # a message's id, in place of `request` and `copy`
 
 
 def buttons(request: Request) -> tuple[str, ...]:
@@ -60,6 +62,13 @@ def settled(view: View) -> Notice:
     news = shorten(display.outcome(request, view.names), _LONGEST_TITLE)
     question = shorten(one_line(request.title or request.question), _LONGEST_BODY)
     return Notice(request.id, view.copy.id, news, question, closed=True)
+
+
+def telling(note: Note) -> Notice:
+    """A tap opens the inbox's Notes page, which has the whole text."""
+    title = shorten(one_line(note.heading or "Message"), _LONGEST_TITLE)
+    body = shorten(visible(note.body), _LONGEST_BODY)
+    return Notice("", "", title, body, alerts=True, note=note.message_id or "")
 
 
 def _content(request: Request) -> tuple[str, list[str]]:

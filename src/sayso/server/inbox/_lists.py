@@ -1,4 +1,4 @@
-"""Waiting, History, and the operator's list of every request."""
+"""Waiting, History, Notes, and the operator's list of every request."""
 
 from urllib.parse import urlencode
 
@@ -27,6 +27,12 @@ async def waiting(request: Request, session: SignedIn) -> Response:
 @router.get("/history")
 async def history(request: Request, session: SignedIn) -> Response:
     return await _list(request, session, "History", "history", is_open=False)
+
+
+@router.get("/notes")
+def notes(request: Request, session: SignedIn, before: str = "") -> Response:
+    found, older = Inbox(session.engine, session.viewer).notes(before or None)
+    return render(request, "notes.html", tab="Notes", notes=found, older=older, before=before)
 
 
 @router.get("/operator/requests")

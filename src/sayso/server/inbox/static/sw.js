@@ -4,7 +4,11 @@
 
 const LABELS = { approve: "Approve", reject: "Reject" };
 const at = (path) => new URL(path, self.registration.scope).href;
-const pageOf = (notice) => at(notice.request ? `requests/${encodeURIComponent(notice.request)}` : "");
+const pageOf = ({ request, note }) => {
+  // The query keeps a Notes page that was opened before this note from being taken for it.
+  if (note) return at(`notes?new=${encodeURIComponent(note)}#${encodeURIComponent(note)}`);
+  return at(request ? `requests/${encodeURIComponent(request)}` : "");
+};
 
 self.addEventListener("install", () => self.skipWaiting());
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
@@ -35,12 +39,12 @@ function show(notice) {
   const hasButtons = self.Notification?.maxActions >= 2;
   return self.registration.showNotification(notice.title, {
     body: notice.body,
-    tag: notice.request || "sayso",
+    tag: notice.request || notice.note || "sayso",
     data: notice,
     icon: at("static/icon-192.png"),
     badge: at("static/badge.png"),
     renotify: Boolean(notice.alerts),
-    requireInteraction: Boolean(notice.alerts),
+    requireInteraction: Boolean(notice.alerts && !notice.note),
     ...(notice.alerts ? {} : { silent: true }),
     // iOS has no buttons, and may not report a tap, but it does follow `navigate`.
     ...(hasButtons ? { actions } : { navigate: pageOf(notice) }),
