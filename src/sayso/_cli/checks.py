@@ -200,7 +200,7 @@ def _telegram(bot: Telegram | None, has_database: bool) -> Iterator[Finding]:
         yield Finding(
             "telegram",
             "warning",
-            "Not set up, so requests can be answered only in a terminal."
+            "Not set up, so no request goes to Telegram."
             + (" TELEGRAM_BOT_TOKEN is not read: it may be another program's." if ignored else ""),
             f"Make a bot with @BotFather, and put its token in {PREFIX}TELEGRAM_TOKEN.",
         )
