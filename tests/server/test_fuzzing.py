@@ -18,6 +18,8 @@ def test_every_route_keeps_to_its_description(server, admin):
     def call(case):
         if "/requests/" in case.path:  # a made-up id would get no further than a 404
             case.path_parameters = {"id": admin.ask(**REFUND)}
+        if case.path == "/v1/messages" and isinstance(case.body, dict) and "to" in case.body:
+            case.body["to"] = "back-end"  # likewise a made-up recipient
         if isinstance(case.query, dict) and "wait" in case.query:
             case.query["wait"] = 0
         if isinstance(case.body, dict):  # the server must not call a made-up address

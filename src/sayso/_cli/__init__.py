@@ -15,6 +15,7 @@ from sayso._cli import (
     demo,
     doctor,
     keys,
+    messages,
     output,
     people,
     requests,
@@ -40,11 +41,13 @@ app.command("approve")(answers.approve)
 app.command("reject")(answers.reject)
 app.command("answer", cls=answers.TakesNegativeNumbers)(answers.answer)
 app.command("cancel")(requests.cancel)
+app.command("send")(messages.send)
 app.command("connect")(people.connect)
 app.command("doctor")(doctor.doctor)
 app.add_typer(people.app, name="people")
 app.add_typer(keys.app, name="keys")
 app.add_typer(deliveries.app, name="deliveries")
+app.add_typer(messages.app, name="messages")
 app.add_typer(threads.app, name="threads")
 app.add_typer(calls.app, name="calls")
 app.add_typer(audit.app, name="audit")

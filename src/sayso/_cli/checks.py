@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from sayso._cli import calls, output, people, threads
+from sayso._cli import calls, messages, output, people, threads
 from sayso._cli.backend import one_shot
 from sayso._client.backend import Backend
 from sayso._client.remote.backend import Remote
@@ -26,6 +26,8 @@ from sayso.channels.email._addresses import is_loopback
 from sayso.channels.telegram._api import ApiError
 
 _UNHEARD = "Requests are open, and no process is listening for their answers."
+_DEAD = "`sayso deliveries` shows who missed what. Then use `sayso deliveries retry` or `drop`."
+_DEAD_ON_TELEGRAM = " Once a person sends /start to the bot, /pending brings their open requests."
 _IN_ENV_FILE = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
 
 
@@ -59,6 +61,7 @@ def run_checks() -> Iterator[Finding]:
             yield from _outbox(engine)
             yield _threads(engine)
             yield _calls(engine)
+            yield _messages(engine)
         has_database = True
     except ConfigurationError as error:
         yield Finding("database", "problem", str(error))
@@ -84,7 +87,7 @@ def _server() -> Iterator[Finding]:
             name, role = engine.identity.name, engine.identity.role
             yield Finding("server", "ok", f"{engine.url} takes this key as {name!r}, an {role}.")
             if role == "admin":
-                yield from (*_outbox(engine), _threads(engine), _calls(engine))
+                yield from (*_outbox(engine), _threads(engine), _calls(engine), _messages(engine))
     except SaysoError as error:
         yield Finding("server", "problem", str(error))
 
@@ -123,8 +126,7 @@ def _outbox(engine: Backend) -> Iterator[Finding]:
                 "outbox",
                 "warning",
                 f"{output.count(one.given_up, 'message')} given up on for {one.queue}.{cause}",
-                "`sayso audit --event delivery_failed` shows who missed what. Once they send "
-                "/start to the bot, /pending brings their open requests.",
+                _DEAD + (_DEAD_ON_TELEGRAM if one.queue.startswith(Telegram._name) else ""),
             )
 
 
@@ -149,6 +151,18 @@ def _calls(engine: Backend) -> Finding:
         "problem",
         f"{output.count(len(unknown), 'call')} cut short: {shorten(listed(unknown), 200)}.",
         "Find out whether each had its effect. Then use `sayso calls done ID` or `retry`.",
+    )
+
+
+def _messages(engine: Backend) -> Finding:
+    dead = [letter.id for letter in messages.search(engine, ["dead"])]
+    if not dead:
+        return Finding("messages", "ok", "None is dead.")
+    return Finding(
+        "messages",
+        "warning",
+        f"{output.count(len(dead), 'message')} dead: {shorten(listed(dead), 200)}.",
+        "`sayso messages show ID` says why. Mend that, then use `sayso messages replay ID`.",
     )
 
 

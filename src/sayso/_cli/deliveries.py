@@ -12,10 +12,15 @@ from sayso._domain.overview import DeadDelivery
 
 app = typer.Typer()
 
+Ids = Annotated[
+    list[str] | None, typer.Argument(metavar="ID...", help="Deliveries' or requests' ids.")
+]
+Everything = Annotated[bool, typer.Option("--all", help="Every dead delivery.")]
+
 
 @app.callback(invoke_without_command=True)
 def deliveries(context: typer.Context, json: Json = False) -> None:
-    """List the messages and webhooks that were given up on, and retry them."""
+    """List the messages and webhooks that were given up on, and retry or drop them."""
     if options.runs_by_itself(context):
         list_deliveries(json)
 
@@ -34,25 +39,35 @@ def list_deliveries(json: Json = False) -> None:
 
 
 @app.command()
-def retry(
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="ID...", help="Deliveries' or requests' ids.")
-    ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every dead delivery.")] = False,
-    json: Json = False,
-) -> None:
+def retry(ids: Ids = None, everything: Everything = False, json: Json = False) -> None:
     """Try dead deliveries again, each with a full set of attempts."""
+    chosen = _chosen(ids, everything)
+    with one_shot() as engine:
+        revived = engine.operations.retry_deliveries(chosen)
+    _report(revived, f"Queued {len(revived)} again. Any that fails for good is listed again.", json)
+
+
+@app.command()
+def drop(ids: Ids = None, everything: Everything = False, json: Json = False) -> None:
+    """Forget dead deliveries for good, so that their requests can be pruned."""
+    chosen = _chosen(ids, everything)
+    with one_shot() as engine:
+        dropped = engine.operations.drop_deliveries(chosen)
+    _report(dropped, f"Dropped {len(dropped)}.", json)
+
+
+def _chosen(ids: list[str] | None, everything: bool) -> list[str] | None:
     wanted = options.names(ids, "ID")
     if bool(wanted) == everything:
         raise UsageError("Give either the ids that `sayso deliveries` lists, or --all.")
-    with one_shot() as engine:
-        revived = engine.operations.retry_deliveries(None if everything else wanted)
+    return None if everything else wanted
+
+
+def _report(changed: list[DeadDelivery], summary: str, json: bool) -> None:
     if json:
-        output.as_json(revived)
-    elif revived:
-        output.say(f"Queued {len(revived)} again. Any that fails for good is listed again.")
+        output.as_json(changed)
     else:
-        output.say("No dead deliveries.")
+        output.say(summary if changed else "No dead deliveries.")
 
 
 def _row(dead: DeadDelivery) -> tuple[str, ...]:

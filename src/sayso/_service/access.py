@@ -8,6 +8,7 @@ from sayso._domain import wire
 from sayso._domain.answers import Answer
 from sayso._domain.errors import ConfigurationError, NotAllowed, NotFound
 from sayso._domain.keys import ApiKey
+from sayso._domain.mail import Draft, Letter
 from sayso._domain.overview import Page, Statistics
 from sayso._domain.people import OPERATOR, Invite, Profile, check_name
 from sayso._domain.request import Request, Status
@@ -15,6 +16,7 @@ from sayso._domain.submission import Submission, build_submission
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
 from sayso._service.engine import Engine
+from sayso._service.mail import Mail
 
 
 def submission_from(body: Mapping[str, Any]) -> Submission:
@@ -88,6 +90,23 @@ class Access:
         if by is not None and fold(check_name(by, "by", NotAllowed)) != fold(self.key.name):
             raise NotAllowed(f"This key answers only as {self.key.name}.")
         return self.engine.decide(request.id, self.key.name, replace(answer, relayed_by=None))
+
+    @property
+    def _mail(self) -> Mail:
+        self.require("send or read mail", "agent", "admin")
+        return self.engine.mail
+
+    def send(self, draft: Draft) -> Letter:
+        return self._mail.send(draft)
+
+    def receive(self, limit: int) -> list[Letter]:
+        return self._mail.receive(None, limit)
+
+    def acknowledge(self, message_id: str) -> None:
+        self._mail.ack(message_id)
+
+    def allow_senders(self, senders: list[str]) -> None:
+        self._mail.allow(senders)
 
     def add_person(
         self,

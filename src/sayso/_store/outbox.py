@@ -138,6 +138,12 @@ def dead(tx: Tx, after: int = 0, limit: int | None = None) -> list[Job]:
     return [Job(*row) for row in tx.execute(query.order_by(outbox.c.id).limit(limit))]
 
 
+def drop(tx: Tx, job: Job) -> bool:
+    """False means that another process has revived or dropped it."""
+    still_dead = delete(outbox).where(outbox.c.id == job.id, outbox.c.due_at.is_(None))
+    return tx.execute(still_dead).rowcount > 0
+
+
 def revive(tx: Tx, job: Job) -> bool:
     """False means that another process already did it."""
     tx.wake(topics.OUTBOX)

@@ -11,7 +11,7 @@ from sayso._client.async_client import AsyncSayso
 from sayso._client.base import core_of
 from sayso._client.settings import load_settings
 from sayso._client.sync_client import Sayso
-from sayso.server import _internal, _monitoring, _people, _requests, _telegram
+from sayso.server import _internal, _messages, _monitoring, _people, _requests, _telegram
 from sayso.server._call_log import CallLog
 from sayso.server._context import Context
 from sayso.server._description import describe
@@ -54,7 +54,7 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context
-    for routes in (_internal, _requests, _people, _monitoring, _telegram):
+    for routes in (_internal, _requests, _messages, _people, _monitoring, _telegram):
         app.include_router(routes.router)
     add_inbox(app)
     app.add_middleware(CallLog)

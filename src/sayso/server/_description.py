@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import TypeAdapter
 
-from sayso._domain import people, request
+from sayso._domain import mail, people, request
 from sayso._domain.limits import MAX_APPROVERS, MAX_OPTIONS
 from sayso._domain.submission import DEFAULT_EXPIRY
 from sayso.server._problems import MEDIA_TYPE
@@ -34,6 +34,13 @@ class RequestPage:
 
     items: list[request.Request]
     next: str | None
+
+
+@dataclass
+class MessageBatch:
+    """Oldest first. Empty if no mail came in time."""
+
+    items: list[mail.Letter]
 
 
 def field(types: str, description: str, **more: Any) -> Schema:
@@ -138,7 +145,7 @@ def describe(app: FastAPI) -> None:
 
 
 def _schemas() -> dict[str, Schema]:
-    whole = TypeAdapter(tuple[RequestPage, Problem, people.Profile, people.Invite])
+    whole = TypeAdapter(tuple[RequestPage, MessageBatch, Problem, people.Profile, people.Invite])
     found = whole.json_schema(ref_template=_COMPONENT, mode="serialization")["$defs"]
     [decision] = [name for name in found if name.startswith("Decision")]
     found["Decision"] = found.pop(decision)
