@@ -1,22 +1,30 @@
 """`serve`: a process that stays up to answer HTTP calls, deliver, listen and fire timers."""
 
 import logging
-from contextlib import suppress
+import shlex
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from sayso._cli import output
+from sayso._cli import graph_paths, options, output
 from sayso._cli.failures import UsageError, sigterm_as_interrupt
 from sayso._cli.logs import service_log
 from sayso._client.base import core_of
 from sayso._client.sync_client import Sayso
+from sayso._domain.mail import read_senders
 from sayso._domain.text import fold, listed
 
 if TYPE_CHECKING:
+    from sayso._cli.graphs import Graphs
     from sayso._service.engine import Engine
+    from sayso.langgraph._dialects.plain import Plain
 
 log = logging.getLogger("sayso")
+
+_NO_BOT = "set SAYSO_TELEGRAM_TOKEN, and write to the bot"
 
 
 def serve(
@@ -26,32 +34,120 @@ def serve(
     port: Annotated[
         int, typer.Option(metavar="NUMBER", min=0, max=65535, help="0 picks a free one.")
     ] = 8787,
+    graph: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]PATH",
+            help="Serve a graph as an agent: package.module:attribute or file.py:attribute.",
+        ),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Who may reach it: names, everyone or nobody."),
+    ] = None,
+    ask_sender: Annotated[
+        bool, typer.Option("--ask-sender", help="Put a graph's open questions to the sender.")
+    ] = False,
+    plain: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="How to ask a bare interrupt: confirm, text or inbox."),
+    ] = None,
+    mirror: Annotated[
+        bool, typer.Option("--mirror", help="Copy mail between agents to the owner's chat.")
+    ] = False,
     log_format: Annotated[str, typer.Option(metavar="FORMAT", help="plain or json.")] = "plain",
     verbose: Annotated[bool, typer.Option("--verbose", help="Log every HTTP call.")] = False,
 ) -> None:
-    """Serve the HTTP API, deliver requests, receive answers and fire timers until stopped."""
+    """Serve the HTTP API and graphs, deliver requests, receive answers and fire timers."""
     from sayso._client.settings import load_settings
 
     if fold(log_format) not in ("plain", "json"):
         raise UsageError("--log-format is plain or json.")
-    as_json = fold(log_format) == "json"
+    as_json, asks_as = fold(log_format) == "json", None if plain is None else fold(plain)
+    if asks_as not in (None, "confirm", "text", "inbox"):
+        raise UsageError("--plain is confirm, text or inbox.")
+    paths, senders = list(map(graph_paths.parse, graph or ())), options.names(allow, "--allow")
+    read_senders(senders)
+    if not paths and (ask_sender or plain):
+        raise UsageError(f"{'--ask-sender' if ask_sender else '--plain'} needs a --graph.")
+    settings = load_settings()
+    is_remote = bool(paths and (settings.server_url or settings.api_key))
     with (
         suppress(KeyboardInterrupt),
         sigterm_as_interrupt(),
         service_log(as_json=as_json, verbose=verbose),
-        Sayso(channels=load_settings().server_channels()) as human,
+        Sayso(channels=None if is_remote else settings.server_channels()) as human,
+        ExitStack() as stack,
     ):
-        try:
-            from sayso.server import _running
-        except ModuleNotFoundError as missing:
-            log.warning("There is no HTTP API. %s", missing)
-            _greet(cast("Engine", core_of(human).ready_engine()), None, as_json)
-            human.serve()
-        else:
-            _running.run(human, host, port, lambda engine, url: _greet(engine, url, as_json))
+        graphs = None
+        if paths:
+            from sayso._cli.graphs import Flags, loaded
+
+            flags = Flags(
+                allow=senders,
+                ask_sender=ask_sender,
+                plain=cast("Plain | None", asks_as),
+                mirror=mirror and is_remote,
+            )
+            graphs = stack.enter_context(loaded(paths, human, is_remote, flags))
+
+        def begin(engine: "Engine", url: str | None) -> None:
+            engine.operations.mirror_all(mirror)
+            # A bare server leaves the list alone: an agent in another process may share its name.
+            if graphs is None and (senders or mirror):
+                human.allow_senders(senders)
+            if graphs is None or graphs.start():
+                _greet(engine, url, as_json, _about_mail(graphs, senders, mirror, engine))
+
+        if graphs is None or not is_remote:
+            _run(human, host, port, begin)
+        elif graphs.start():
+            _greet_as_agent(_about_mail(graphs, senders, mirror, None), as_json)
+        _idle()
 
 
-def _greet(engine: "Engine", url: str | None, as_json: bool) -> None:
+def _run(human: Sayso, host: str, port: int, begin: Callable[["Engine", str | None], None]) -> None:
+    try:
+        from sayso.server import _running
+    except ModuleNotFoundError as missing:
+        log.warning("There is no HTTP API. %s", missing)
+        begin(cast("Engine", core_of(human).ready_engine()), None)
+    else:
+        _running.run(human, host, port, begin)
+        raise typer.Exit
+
+
+def _idle() -> None:
+    """In short naps, since a signal that another thread raises does not end one."""
+    while True:
+        time.sleep(0.5)
+
+
+def _about_mail(
+    graphs: "Graphs | None", senders: list[str], mirror: bool, engine: "Engine | None"
+) -> list[str]:
+    lines = ["Mail between agents is copied to the owner's chat."] if mirror else []
+    for agent, conversation in graphs.conversations.items() if graphs else ():
+        lines.append(f"The graph {conversation._setup.name} is the agent {agent}.")
+        lines.append(f'  Write to it:  sayso send {shlex.quote(agent)} "Hello"')
+        if engine is not None and conversation._chat:
+            has_bot = "telegram" in engine.hosts
+            how = f"send /talk {agent} to the Telegram bot" if has_bot else _NO_BOT
+            lines.append(f"  Chat with it: {how}")
+    if graphs and not senders and not any(one._allow for one in graphs.conversations.values()):
+        lines.append("Mail from a stranger is held for approval. --allow NAME lets a sender in.")
+    return lines
+
+
+def _greet_as_agent(about_mail: list[str], as_json: bool) -> None:
+    serving = "Serving as an agent of the server at SAYSO_SERVER_URL."
+    if as_json:
+        log.info("%s", " ".join([serving, *map(str.strip, about_mail)]))
+    else:
+        output.say("\n".join([serving, "", *about_mail, "", "Ctrl-C stops it."]))
+
+
+def _greet(engine: "Engine", url: str | None, as_json: bool, about_mail: list[str]) -> None:
     from sayso._service.entrance import Entrance
 
     entrance = Entrance(engine)
@@ -62,7 +158,8 @@ def _greet(engine: "Engine", url: str | None, as_json: bool) -> None:
     )
     serving = f"Serving {parts} on {engine.operations.database()}."
     if as_json:
-        log.info("%s", serving, extra={"facts": {"url": url}})
+        said = " ".join([serving, *map(str.strip, about_mail)])
+        log.info("%s", said, extra={"facts": {"url": url}})
         return
     steps = []
     if url is not None:
@@ -81,4 +178,6 @@ def _greet(engine: "Engine", url: str | None, as_json: bool) -> None:
     elif url is not None:
         steps.insert(0, f"Open the inbox:           {entrance.url()}/")
         steps.insert(1, "Sign in as the operator:  sayso connect operator")
+    if about_mail:
+        output.say("\n".join(["", *about_mail]))
     output.say("".join(f"\n  {step}" for step in steps) + "\n\nCtrl-C stops it.")

@@ -1,0 +1,178 @@
+"""The graphs of `sayso serve`: whose they are, who may reach them, and how they start and stop."""
+
+import logging
+import os
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sayso._cli import graph_paths
+from sayso._cli.failures import UsageError
+from sayso._cli.graph_paths import GraphPath
+from sayso._client import mailing
+from sayso._client.base import core_of
+from sayso._client.settings import PREFIX, load_settings
+from sayso._client.sync_client import Sayso
+from sayso._domain.errors import SaysoError
+
+try:
+    from sayso.langgraph import Conversation, Runner
+    from sayso.langgraph._hosting import Hosting
+except ImportError as missing:
+    raise UsageError(f"--graph cannot be used. {missing}") from None
+
+if TYPE_CHECKING:
+    from sayso.langgraph._dialects.plain import Plain
+
+log = logging.getLogger("sayso")
+
+_QUIET_WAIT_SECONDS = 2.0
+
+
+class GraphStopped(SaysoError):
+    code = "GRAPH_STOPPED"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    """`mirror` is for a remote agent, which can ask for that only of its own mail."""
+
+    allow: list[str]
+    ask_sender: bool
+    plain: "Plain | None"
+    mirror: bool
+
+
+class Graphs:
+    def __init__(self, human: Sayso, is_remote: bool, flags: Flags, stack: ExitStack) -> None:
+        self.conversations: dict[str, Conversation] = {}
+        self.death: BaseException | None = None
+        self._human, self._is_remote, self._flags = human, is_remote, flags
+        self._clients = stack.enter_context(ExitStack())
+        database_url = load_settings().database_url.get_secret_value()
+        self._hosting = stack.enter_context(Hosting(database_url, self._die))
+        self._is_serving = False
+
+    def add(self, path: GraphPath, found: Any) -> None:
+        conversation = self._conversation(path, self._hosting.build(found))
+        core = conversation._setup.core
+        if core is not core_of(self._human):
+            self._clients.callback(core.close)
+        agent = core.ready_engine().agent
+        if path.name not in (None, agent):
+            raise UsageError(f"Its own Sayso is named {agent!r}, so leave out `{path.name}=`.")
+        if agent in self.conversations:
+            raise _namesakes(agent)
+        self._hosting.add(conversation)
+        self.conversations[agent] = conversation
+
+    def _conversation(self, path: GraphPath, built: Any) -> Conversation:
+        flags = self._flags
+        if flags.plain and isinstance(built, Runner | Conversation):
+            raise UsageError("It has its own Runner, so give that `plain=` instead of --plain.")
+        if isinstance(built, Conversation):
+            clashes = {
+                "allow": flags.allow and built._allow is not None,
+                "ask-sender": flags.ask_sender and not built._ask_sender,
+                "mirror": flags.mirror and not built._mirror,
+            }
+            for flag in filter(clashes.get, clashes):
+                raise UsageError(f"It is a Conversation, so set that there instead of --{flag}.")
+            return built
+        if not isinstance(built, Runner):
+            client = self._client(path.name)
+            core_of(client).ready_engine()  # it explains a bad database better than a checkpointer
+            built = Runner(self._hosting.with_checkpointer(built), client, plain=flags.plain)
+        return Conversation(
+            built, allow=flags.allow, ask_sender=flags.ask_sender, mirror=flags.mirror
+        )
+
+    def _client(self, name: str | None) -> Sayso:
+        if name in (None, core_of(self._human).engine().agent):
+            return self._human
+        channels = None if self._is_remote else load_settings().server_channels()
+        return self._clients.enter_context(Sayso(name=name, channels=channels))
+
+    def start(self) -> bool:
+        """False if they have died already, and the process is stopping."""
+        self._is_serving = True
+        try:
+            for conversation in self.conversations.values():
+                if self._flags.allow and conversation._allow is None:
+                    mailing.allow(conversation._setup.core, self._flags.allow)
+            if self.death is None:
+                self._hosting.start()
+            else:
+                signal.raise_signal(signal.SIGTERM)
+        except Exception as error:
+            self._die(error)
+        return self.death is None
+
+    def _die(self, error: BaseException) -> None:
+        """A server that looks healthy must not sit on mail that nothing reads."""
+        if self.death is None:
+            self.death = error
+            if self._is_serving:
+                signal.raise_signal(signal.SIGTERM)
+
+    def stop(self) -> None:
+        was_serving, self._is_serving = self._is_serving, False
+        with _killable():
+            if not self._hosting.stop(_QUIET_WAIT_SECONDS):
+                log.warning("Waiting for running steps to end. Another Ctrl-C stops it at once.")
+                self._hosting.stop(None)
+        if was_serving and self.death is not None:
+            log.error("A conversation has died.", exc_info=self.death)
+            reason = self.death if isinstance(self.death, SaysoError) else "The log says where."
+            raise GraphStopped(f"Stopped, since a conversation has died. {reason}")
+
+
+@contextmanager
+def loaded(
+    paths: Sequence[GraphPath], human: Sayso, is_remote: bool, flags: Flags
+) -> Iterator[Graphs]:
+    names = [path.name for path in paths if path.name]
+    for name in names:
+        if names.count(name) > 1:
+            raise _namesakes(name)
+    with ExitStack() as stack:
+        if len(paths) == 1 and names:
+            stack.enter_context(_named(names[0]))
+        graphs = Graphs(human, is_remote, flags, stack)
+        stack.callback(graphs.stop)
+        for path in paths:
+            with graph_paths.explaining(path):
+                graphs.add(path, graph_paths.load(path))
+        yield graphs
+
+
+def _namesakes(name: str) -> UsageError:
+    return UsageError(
+        f"Two graphs would be the agent {name!r}. Give each its own name: --graph NAME=PATH."
+    )
+
+
+@contextmanager
+def _named(name: str) -> Iterator[None]:
+    """So that a plain `Sayso()` in the graph's own tools is the same agent."""
+    before = os.environ.get(variable := f"{PREFIX}NAME")
+    os.environ[variable] = name
+    try:
+        yield
+    finally:
+        del os.environ[variable]
+        os.environ.update({} if before is None else {variable: before})
+
+
+@contextmanager
+def _killable() -> Iterator[None]:
+    """A step cannot be cut short in good order, but it is recovered after a crash."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, signal.SIG_DFL) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)

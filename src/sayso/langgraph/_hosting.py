@@ -1,0 +1,125 @@
+"""Making conversations of whatever `sayso serve --graph` names, and running them."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
+from functools import cached_property, partial
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+
+from sayso._client.modes import AWAITING, BLOCKING, Mode
+from sayso._domain.errors import ConfigurationError
+from sayso.langgraph import _checkpointers
+from sayso.langgraph._conversation import Conversation
+from sayso.langgraph._graph import AnyGraph
+from sayso.langgraph._loop import Loop
+from sayso.langgraph._runner import Runner
+
+log = logging.getLogger("sayso.langgraph")
+
+_SERVABLE = (Pregel, StateGraph, Runner, Conversation)
+
+
+class Hosting(ExitStack):
+    """Holds what factories have opened until it is closed."""
+
+    def __init__(self, database_url: str, on_death: Callable[[BaseException], None]) -> None:
+        super().__init__()
+        self._database_url, self._on_death = database_url, on_death
+        self._loop = Loop(on_death)
+        self.callback(self._loop.close)
+        self._modes: dict[Conversation, Mode] = {}
+        self._serving: list[Future[None]] = []
+
+    def build(self, found: Any) -> AnyGraph | Runner | Conversation:
+        is_context = isinstance(found, AbstractContextManager | AbstractAsyncContextManager)
+        if callable(found) and not is_context and not isinstance(found, _SERVABLE):
+            found = self._call(found)
+        if inspect.isawaitable(found):
+            found = self._loop.run(found)
+        # With a bare `yield`, the decorator was left out.
+        if inspect.isgenerator(found) or inspect.isasyncgen(found):
+            raise ConfigurationError(
+                "A factory that yields needs @contextmanager or @asynccontextmanager."
+            )
+        if isinstance(found, AbstractAsyncContextManager):
+            found = self.enter_context(self._loop.entered(found))
+        elif isinstance(found, AbstractContextManager):
+            # Not `enter_context`: a factory with no `finally` would miss its clean-up on Ctrl-C.
+            manager, found = found, found.__enter__()
+            self.callback(manager.__exit__, None, None, None)
+        if isinstance(found, StateGraph):
+            found = found.compile()
+        if not isinstance(found, Pregel | Runner | Conversation):
+            raise ConfigurationError(
+                f"It gives {'None' if found is None else f'a {type(found).__name__}'}, not a "
+                "graph, a Runner or a Conversation."
+            )
+        return found
+
+    def _call(self, factory: Callable[..., Any]) -> Any:
+        needed = [
+            one.name
+            for one in inspect.signature(factory).parameters.values()
+            if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+        ]
+        if needed == ["config"]:  # as LangGraph's own server calls a factory
+            factory = partial(factory, config={"configurable": {}})
+        elif needed:
+            raise ConfigurationError(
+                f"A factory takes no argument, or only `config`. This one needs `{needed[-1]}`."
+            )
+        return factory()
+
+    def with_checkpointer(self, graph: AnyGraph) -> AnyGraph:
+        """A copy that can pause, and that takes async calls, which suit every kind of node."""
+        saver = graph.checkpointer
+        if not isinstance(saver, BaseCheckpointSaver):
+            saver = self._durable
+        if not self._loop.run(_checkpointers.takes_async_calls(saver)):
+            saver = _checkpointers.with_async_calls(saver)
+        return graph.copy({"checkpointer": saver})
+
+    @cached_property
+    def _durable(self) -> _checkpointers.Saver:
+        return self.enter_context(_checkpointers.durable(self._database_url))
+
+    def add(self, conversation: Conversation) -> None:
+        """Check that it can be served. Nothing is until `start`."""
+        runs, saver = conversation._runs, conversation._setup.graph.checkpointer
+        assert isinstance(saver, BaseCheckpointSaver)
+        if isinstance(saver, InMemorySaver):
+            log.warning(
+                "A graph's checkpointer is in memory, so a restart loses its threads. "
+                "A graph with no checkpointer gets a durable one."
+            )
+        mode = AWAITING if self._loop.run(_checkpointers.takes_async_calls(saver)) else BLOCKING
+        self._loop.run(runs.check_can_serve(mode, conversation._concurrency))
+        self._modes[conversation] = mode
+
+    def start(self) -> None:
+        """Returns once each takes mail."""
+        for conversation, mode in self._modes.items():
+            self._loop.run(conversation._open(mode))
+        for conversation, mode in self._modes.items():
+            work = conversation.aserve() if mode.is_async else asyncio.to_thread(conversation.serve)
+            self._serving.append(serving := self._loop.start(work))
+            serving.add_done_callback(self._ended)
+
+    def _ended(self, serving: Future[None]) -> None:
+        error = None if serving.cancelled() else serving.exception()
+        self._on_death(error or ConfigurationError("It was stopped, or its Sayso was closed."))
+
+    def stop(self, timeout: float | None) -> bool:
+        """Whether all running turns have ended their step."""
+        self._on_death = lambda error: None
+        for conversation in self._modes:
+            conversation.stop()
+        return not wait(self._serving, timeout).not_done
