@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast
 
 from sayso._client.deployment import Deployment
 from sayso._client.gate.deferred import Deferred
@@ -25,9 +25,8 @@ from sayso._domain.errors import (
     SaysoError,
 )
 from sayso._domain.people import check_name
-from sayso._domain.request import Decision, Request, Status
+from sayso._domain.request import Decision, Request, read_status
 from sayso._domain.submission import Submission, build_submission
-from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
 from sayso.channels._protocol import Channel, Host
 
@@ -85,9 +84,7 @@ class Core:
     def search(
         self, status: str | None, limit: int | None, *, everyone: bool = False
     ) -> list[Request]:
-        wanted = None if status is None else fold(status)
-        if wanted not in (None, *get_args(Status)):
-            raise ConfigurationError(f"status must be {listed(list(get_args(Status)), 'or')}.")
+        wanted = None if status is None else read_status(status)
         engine = self.engine()
         found: list[Request] = []
         while limit is None or len(found) < limit:

@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
-from sayso._domain.text import listed
+from sayso._domain.errors import ConfigurationError
+from sayso._domain.text import fold, listed
 
 T = TypeVar("T")
 
@@ -13,6 +14,12 @@ Kind = Literal["confirm", "choice", "input", "review"]
 Move = Literal["approve", "edit", "respond", "reject"]
 Outcome = Literal["approved", "rejected", "answered", "expired", "cancelled"]
 Status = Literal["pending", "approved", "rejected", "answered", "expired", "cancelled"]
+
+
+def read_status(typed: str) -> str:
+    if (status := fold(typed)) not in get_args(Status):
+        raise ConfigurationError(f"status must be {listed(list(get_args(Status)), 'or')}.")
+    return status
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from sayso._domain import wire
 from sayso._domain.answers import Answer
@@ -11,7 +11,7 @@ from sayso._domain.keys import ApiKey
 from sayso._domain.mail import Draft, Letter
 from sayso._domain.overview import Page, Statistics
 from sayso._domain.people import OPERATOR, Invite, Profile, check_name
-from sayso._domain.request import Request, Status
+from sayso._domain.request import Request, read_status
 from sayso._domain.submission import Submission, build_submission
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
@@ -55,9 +55,7 @@ class Access:
 
     def page(self, status: str | None, cursor: str | None, limit: int) -> Page[Request]:
         """`search` for a caller who may have typed its arguments."""
-        wanted = None if status is None else fold(status)
-        if wanted not in (None, *get_args(Status)):
-            raise ConfigurationError(f"status must be {listed(list(get_args(Status)), 'or')}.")
+        wanted = None if status is None else read_status(status)
         try:  # an unknown cursor must not read as the end of the list
             after = None if cursor is None else self.engine.get(cursor, self._agent).id
         except NotFound:
