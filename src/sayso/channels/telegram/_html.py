@@ -9,7 +9,7 @@ from sayso._domain.text import shorten, visible
 
 # Telegram makes mentions and commands of these by itself, except inside code or an address.
 _ACTIVE = re.compile(
-    r"\bhttps?://[\w-]+\.[^\s<>\"]+|((?<!\w)@\w{2,}|(?<![\w/])/\w+(?:@\w+)?(?![\w/]))"
+    r"\bhttps?://[\w-]+\.[^\s<>\"]+|((?<!\w)@\w{2,}|(?<![\w/<])/\w+(?:@\w+)?(?![\w/]))"
 )
 _DROPPED = "[\u030a\u0333\u033f]"  # marks that Telegram removes from a message
 _BRIEF_ENTITIES = 3

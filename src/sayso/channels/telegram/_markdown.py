@@ -1,5 +1,6 @@
 """A model's Markdown in the few styles that Telegram has."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,23 +10,28 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 from rich.cells import cell_len
 
+from sayso.channels.telegram._html import readable
 from sayso.channels.telegram._styled import QUOTE, Style, Styled, as_code
 
 _EMPHASIS = {"strong": "b", "em": "i", "s": "s"}
 _LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{0,32}")
 _MAX_DEPTH = 20
+_MAX_GROWTH = 4  # a wide table repeats its head for each row
 _TABLE_WIDTH = 40  # about what a phone shows of code before it wraps
 
 
 def render(source: str, style: Style) -> Styled | None:
-    """None if some of the text would be lost, so that it is better shown as it was written."""
+    """None if some of the text would be lost, or it would swell: it is then better as written."""
     # A link definition draws nothing, so that rule would swallow a line such as "[1]: source".
     parser = MarkdownIt("js-default").disable("reference")
     tokens = parser.parse(source)
     if _is_too_deep(tokens) or _drops_cells(tokens, source):
         return None
-    page = _Page()
-    page.blocks(Node(tokens).children, style, "", "\n\n")
+    page = _Page(room=_MAX_GROWTH * len(source) + 4096)
+    try:
+        page.blocks(Node(tokens).children, style, "", "\n\n")
+    except OverflowError:
+        return None
     return page.out if page.out.text.strip() else None
 
 
@@ -56,13 +62,25 @@ def _code_block(style: Style, language: str = "") -> Style:
 class _Page:
     """`indent` starts each line of a block but its first, which has a list's marker instead."""
 
-    def __init__(self) -> None:
-        self.out = Styled()
+    def __init__(self, room: float = math.inf) -> None:
+        self._room = room
+        self._pieces: list[str] = []
+        self._styles: list[Style] = []
+
+    def add(self, text: str, style: Style) -> None:
+        self._pieces.append(shown := readable(text))
+        self._styles += [style] * len(shown)
+        if len(self._styles) > self._room:
+            raise OverflowError
+
+    @property
+    def out(self) -> Styled:
+        return Styled("".join(self._pieces), self._styles)
 
     def blocks(self, nodes: Sequence[Node], style: Style, indent: str, gap: str) -> None:
         for index, node in enumerate(nodes):
             if index:
-                self.out.add(gap + ("" if node.type in ("fence", "code_block") else indent), style)
+                self.add(gap + ("" if node.type in ("fence", "code_block") else indent), style)
             self._block(node, style, indent)
 
     def _block(self, node: Node, style: Style, indent: str) -> None:
@@ -70,10 +88,10 @@ class _Page:
             case "bullet_list" | "ordered_list":
                 self.blocks(node.children, style, indent, "\n")
             case "list_item":
-                self.out.add(f"{node.info}{node.markup} " if node.info else "• ", style)
+                self.add(f"{node.info}{node.markup} " if node.info else "• ", style)
                 self.blocks(node.children, style, indent + "    ", "\n")
             case "blockquote" if QUOTE in style:  # Telegram cannot nest them
-                self.out.add("│ ", style)
+                self.add("│ ", style)
                 self.blocks(node.children, style, indent + "│ ", "\n")
             case "blockquote":
                 self.blocks(node.children, (QUOTE, *style), indent, "\n\n")
@@ -81,9 +99,9 @@ class _Page:
                 info = node.info.strip()
                 is_language = _LANGUAGE.fullmatch(info) and node.content.strip()
                 code = node.content if is_language or not info else f"{info}\n{node.content}"
-                self.out.add(code.rstrip("\n"), _code_block(style, info if is_language else ""))
+                self.add(code.rstrip("\n"), _code_block(style, info if is_language else ""))
             case "hr":
-                self.out.add("———", style)
+                self.add("———", style)
             case "table":
                 self._table(node, style, indent)
             case _:
@@ -93,9 +111,9 @@ class _Page:
         for node in parent.children:
             match node.type:
                 case "softbreak" | "hardbreak":
-                    self.out.add("\n" + indent, style)
+                    self.add("\n" + indent, style)
                 case "code_inline":
-                    self.out.add(node.content, as_code(style))
+                    self.add(node.content, as_code(style))
                 case "link" | "image":
                     self._link(node, style, indent)
                 case "inline":
@@ -103,7 +121,7 @@ class _Page:
                 case kind if kind in _EMPHASIS:
                     self.inline(node, _with(style, _EMPHASIS[kind]), indent)
                 case _:
-                    self.out.add(node.content, style)
+                    self.add(node.content, style)
 
     def _link(self, node: Node, style: Style, indent: str) -> None:
         """The target is written out, and Telegram links it: a label could lie about it."""
@@ -111,15 +129,15 @@ class _Page:
         target = attributes.get("href") or attributes.get("src") or ""
         target_style = style if re.match("https?://", target, re.IGNORECASE) else as_code(style)
         if node.markup == "autolink" or _plain(node) in ("", target):
-            self.out.add(target, target_style)
+            self.add(target, target_style)
         else:
             self.inline(node, style, indent)
             if target:
-                self.out.add(" (", style)
-                self.out.add(target, target_style)
-                self.out.add(")", style)
+                self.add(" (", style)
+                self.add(target, target_style)
+                self.add(")", style)
         if title := attributes.get("title"):
-            self.out.add(f" “{title}”", style)
+            self.add(f" “{title}”", style)
 
     def _table(self, table: Node, style: Style, indent: str) -> None:
         """A grid if a phone has room for it, and otherwise a paragraph for each row."""
@@ -129,13 +147,13 @@ class _Page:
         if not rows or sum(widths) + 2 * (len(widths) - 1) <= _TABLE_WIDTH:
             texts.insert(1, ["-" * width for width in widths])
             lines = ["  ".join(map(_padded, row, widths)).rstrip() for row in texts]
-            self.out.add("\n".join(lines), _code_block(style))
+            self.add("\n".join(lines), _code_block(style))
             return
         for number, row in enumerate(rows):
             for column, (label, cell) in enumerate(zip(texts[0], row, strict=True)):
                 if column or number:
-                    self.out.add(("\n" if column else "\n\n") + indent, style)
-                self.out.add(label and f"{label}: ", _with(style, "b"))
+                    self.add(("\n" if column else "\n\n") + indent, style)
+                self.add(label and f"{label}: ", _with(style, "b"))
                 self.inline(cell, style, indent)
 
 

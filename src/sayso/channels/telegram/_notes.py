@@ -16,7 +16,6 @@ log = logging.getLogger("sayso")
 
 _REPLIES_FOR_SECONDS = 30 * 86400
 _HEADING_LINES, _HEADING_LINE_LENGTH = 3, 450
-_MARKUP_COMPLAINTS = ("entit", "too long", "url")
 
 
 class _Part(NamedTuple):
@@ -55,10 +54,7 @@ def _parts(heading: str | None, body: str, is_markdown: bool) -> list[_Part]:
     from sayso.channels.telegram import _markdown as markdown
 
     style = (QUOTE,) if heading else ()
-    text = markdown.render(body, style) if is_markdown else None
-    if text is None:
-        text = Styled()
-        text.add(body, style)
+    text = (markdown.render(body, style) if is_markdown else None) or Styled.of(body, style)
     above = _banner(heading) if heading else ""
     return [
         _Part(above + part.markup(), html.plain(above) + part.text) for part in text.parts(above)
@@ -77,11 +73,10 @@ def _send(api: BotApi, place: dict[str, Any], part: _Part) -> str:
     try:
         sent = api.call("sendMessage", params | {"text": part.markup, "parse_mode": "HTML"})
     except ApiError as error:
-        complaint = error.description.lower()
-        if error.status != 400 or not any(word in complaint for word in _MARKUP_COMPLAINTS):
+        if error.status != 400 or error.moved_to is not None:
             raise
-        log.info("Telegram refused a note's markup, so it goes as plain text.")
         # With no code to put a mention in, only another sign keeps it from notifying a member.
         text = html.without_mentions(part.plain) if place["chat_id"] < 0 else part.plain
         sent = api.call("sendMessage", params | {"text": text})
+        log.info("Telegram refused a note's markup, so it went as plain text.")
     return f"{place['chat_id']}:{sent['message_id']}"

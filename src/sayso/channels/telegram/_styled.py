@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
@@ -17,15 +17,15 @@ _MAX_LENGTH, _MAX_ENTITIES, _MAX_BYTES = 4096, 100, 32_768
 _BREAKS = (r"\n\n", r"\n", r"[.!?] |[。！？]", r" ")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Styled:
-    text: str = ""
-    styles: list[Style] = field(default_factory=list)
+    text: str
+    styles: list[Style]
 
-    def add(self, text: str, style: Style = ()) -> None:
+    @classmethod
+    def of(cls, text: str, style: Style) -> "Styled":
         shown = html.readable(text)
-        self.text += shown
-        self.styles += [style] * len(shown)
+        return cls(shown, [style] * len(shown))
 
     def __getitem__(self, where: slice) -> "Styled":
         return Styled(self.text[where], self.styles[where])

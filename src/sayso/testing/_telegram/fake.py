@@ -168,16 +168,17 @@ class FakeTelegram:
         chat: FakeChat | FakeUser | None = None,
         retry_after: int | None = None,
         delivered: bool = False,
+        after: int = 0,
     ) -> None:
         """Make the next calls of a method fail; with ``times=None``, all until :meth:`recover`.
 
         ``chat`` limits it to calls with that ``chat_id``. A 502 has an HTML body, and a 429
         takes ``retry_after`` (1 by default). With ``delivered``, the call takes effect and only
         its answer is lost. A long poll that is already waiting ends empty, so that it cannot
-        carry updates through the outage.
+        carry updates through the outage. ``after`` lets that many calls succeed first.
         """
         failure = Failure(status, retry_after, delivered)
-        self._schedule(self._gateway.failures, method, chat, times, failure)
+        self._schedule(self._gateway.failures, method, chat, times, failure, after)
 
     def hang(
         self,
@@ -241,11 +242,12 @@ class FakeTelegram:
         chat: FakeChat | FakeUser | None,
         times: int | None,
         effect: T,
+        after: int = 0,
     ) -> None:
         known = self._gateway.known_method(method)
         if known is None:
             raise ValueError(f"FakeTelegram has no method {method!r}")
         with self._world.monitor.changing():
-            schedule.add(known, chat.id if chat else None, times, effect)
+            schedule.add(known, chat.id if chat else None, times, effect, after)
             if known == "getUpdates":
                 self._world.updates.end_poll()

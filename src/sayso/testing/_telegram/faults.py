@@ -36,6 +36,7 @@ class _Rule(Generic[T]):
     chat_id: int | None
     remaining: int | None
     effect: T
+    spared: int
 
 
 class Schedule(Generic[T]):
@@ -44,14 +45,19 @@ class Schedule(Generic[T]):
     def __init__(self) -> None:
         self._rules: list[_Rule[T]] = []
 
-    def add(self, method: str, chat_id: int | None, times: int | None, effect: T) -> None:
+    def add(
+        self, method: str, chat_id: int | None, times: int | None, effect: T, after: int = 0
+    ) -> None:
         if times is not None and times < 1:
             raise ValueError("times must be at least 1, or None for every call")
-        self._rules.append(_Rule(method, chat_id, times, effect))
+        self._rules.append(_Rule(method, chat_id, times, effect, after))
 
     def take(self, method: str, chat_id: int) -> T | None:
         for rule in self._rules:
             if rule.method == method and rule.chat_id in (None, chat_id):
+                if rule.spared > 0:
+                    rule.spared -= 1
+                    continue
                 if rule.remaining is not None:
                     rule.remaining -= 1
                 if rule.remaining == 0:
