@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 
-from sayso._domain.errors import InvalidCall, NotFound, StaleRequest
+from sayso._domain.errors import InvalidAnswer, InvalidCall, NotAllowed, NotFound, StaleRequest
 from sayso._domain.push import Subscription
 from sayso._service.entrance import Entrance
 from sayso._service.notifications import Notifications
@@ -73,6 +73,8 @@ def answer(session: SignedIn, form: Posted) -> Response:
         return JSONResponse({"problem": "It was edited after this notification."}, 409)
     except NotFound as error:
         return JSONResponse({"problem": str(error)}, 404)
+    except (InvalidAnswer, NotAllowed) as error:
+        return JSONResponse({"problem": str(error)}, 422)
     return JSONResponse(vars(notice))
 
 

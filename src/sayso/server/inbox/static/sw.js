@@ -88,5 +88,6 @@ async function renew() {
   if (!state?.on) return;
   const options = { userVisibleOnly: true, applicationServerKey: state.key };
   const { endpoint, keys } = (await self.registration.pushManager.subscribe(options)).toJSON();
-  await post("push/on", state.csrf, { endpoint, ...keys, replaces: !navigator.userAgent.includes("Version/") });
+  const isSafari = navigator.userAgent.includes("Version/"); // a worker has no navigator.vendor
+  await post("push/on", state.csrf, { endpoint, ...keys, replaces: !isSafari });
 }
