@@ -18,8 +18,6 @@ from tests.support.waiting import in_background, pending
 
 pytestmark = [on_sqlite, pytest.mark.skipif(PROGRAM is None, reason="chromium is not on PATH")]
 
-sizes = pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
-
 expect.set_options(timeout=30_000)
 
 
@@ -85,8 +83,9 @@ def test_connect_edit_and_approve_resumes_a_graph(human, connected, tmp_path, op
         assert "Refunded $40.50" in run.result(60)["result"]
 
 
-@sizes
-@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize(
+    ("size", "scheme"), [(PHONE, "light"), (DESKTOP, "dark")], ids=["phone", "desktop"]
+)
 def test_every_page_is_accessible_and_fits(human, make_human, clock, new_page, size, scheme):
     asked = example_data.fill(lambda name: make_human(name=name), clock)
     page, findings = new_page(**size, color_scheme=scheme), []

@@ -102,10 +102,10 @@ def test_a_failed_delivery_is_retried(human, asked, admin):
 @on_sqlite
 def test_an_admin_connects_people(admin, browser):
     people = admin.open("operator/people")
-    page = people.fill({"Connect someone new": " Kim@Example.com "}).press("Make a link")
+    page = people.fill({"Connect someone new": " Kim "}).press("Make a link")
     assert page.all(".qr svg") and "Not connected" in page.text
     signed_in = browser().open(page.control("Inbox link")["value"]).press("Connect")
-    assert signed_in.all(".who") == ["kim@example.com"]
+    assert signed_in.all(".who") == ["Kim"]
     assert "Not connected" not in admin.open("operator/people").text
     for wrong in ("operator", "", "a\0"):
         refused = people.fill({"Connect someone new": wrong}).press("Make a link")

@@ -68,9 +68,10 @@ def demo(
             with _inbox(human, is_demanded=web) if asked else nullcontext(False) as has_inbox:
                 _conclude(engine, _see_through(human, runner, run, has_inbox))
                 if has_inbox and any(map(_was_answered_in_inbox, engine.get_many(asked))):
-                    output.say("\nThe inbox stays open for you to look around. Ctrl-C closes it.")
                     with suppress(KeyboardInterrupt):
-                        human.serve()
+                        output.say("\nThe inbox stays open to look around. Ctrl-C closes it.")
+                        while not engine.closing.wait(1):  # Windows interrupts no endless wait
+                            pass
 
 
 @contextmanager

@@ -160,6 +160,7 @@ def _absorb(tx: Tx, stand_in: str, person: str) -> None:
     inherited = people.addresses_of(tx, stand_in).items()
     own = people.addresses_of(tx, person)
     devices.hand_over(tx, stand_in, person)
+    keys.hand_over(tx, stand_in, person)
     people.forget(tx, stand_in)
     for channel, address in inherited:
         if channel not in own:

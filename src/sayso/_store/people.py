@@ -133,6 +133,16 @@ def add_address(tx: Tx, channel: str, address: str, person: str) -> None:
     tx.insert_new(addresses, {"channel": channel, "address": address, "person_id": person})
 
 
+def set_proposer(tx: Tx, email: str, agent: str | None) -> None:
+    this = (addresses.c.channel == "email") & (addresses.c.address == email)
+    tx.execute(update(addresses).where(this).values(proposed_by=agent))
+
+
+def proposer_of(tx: Tx, email: str) -> str | None:
+    this = (addresses.c.channel == "email") & (addresses.c.address == email)
+    return tx.execute(select(addresses.c.proposed_by).where(this)).scalar()
+
+
 def remove_address(tx: Tx, channel: str, person: str) -> None:
     theirs = (addresses.c.channel == channel) & (addresses.c.person_id == person)
     tx.execute(delete(addresses).where(theirs))
