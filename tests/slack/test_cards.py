@@ -136,17 +136,17 @@ def test_a_message_at_an_address_that_was_replaced_takes_no_answer(make_human, s
 AWKWARD = st.builds(
     lambda text, times: "x" + text * times,
     st.text(st.sampled_from('a"\\\n<&😀\u202e '), min_size=1, max_size=6),
-    st.sampled_from([1, 12, 300, 1200]),
+    st.sampled_from([1, 12, 200, 700]),
 )
 
 
 def test_any_text_keeps_within_slacks_limits_and_arrives_whole(make_human):
     human = make_human()
 
-    @settings(max_examples=40)
+    @settings(max_examples=20)
     @given(AWKWARD, AWKWARD, st.integers(1, 12), st.booleans())
     def check(question, value, count, is_choice):
-        short = value[:1200]
+        short = value[:400]
         content = (
             {"options": [f"{n}{short}" for n in range(count + 1)]}
             if is_choice

@@ -2,10 +2,12 @@
 
 from datetime import date
 from typing import Literal
+from unittest.mock import Mock
 
 import pytest
 from pydantic import BaseModel, Field, model_validator
 
+from sayso._domain import schemas
 from tests.slack.support import REFUND, closed, one_database
 
 
@@ -107,6 +109,18 @@ def test_a_form_too_large_for_one_modal_has_pages_that_survive_a_restart(
         "line_100": -2,
         "line_199": -3,
     }
+
+
+@one_database
+def test_a_page_is_checked_in_one_pass_to_meet_slacks_deadline(human, ana, monkeypatch):
+    names = [f"n{n}" for n in range(100)]
+    properties = {name: {"type": "integer", "minimum": 1} for name in names}
+    _, modal = form(
+        human, ana, schema={"type": "object", "properties": properties, "required": names}
+    )
+    monkeypatch.setattr(schemas, "problems", problems := Mock(wraps=schemas.problems))
+    modal.submit(dict.fromkeys(modal.inputs, "0"))
+    assert (set(modal.errors), problems.call_count) == (set(modal.inputs), 1)
 
 
 @one_database

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from sayso._domain import fields, paths, validation
+from sayso._domain import fields, paths, pytypes, schemas, validation
 from sayso._domain.answers import Answer
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
+from sayso._domain.text import one_line
 from sayso.channels._protocol import View
 from sayso.channels.slack import _blocks as blocks
 from sayso.channels.slack import _cards as cards
@@ -67,14 +68,24 @@ class Form:
                 errors[one.block_id] = str(error)
         # A response in words to a call has nothing to do with the schema of its arguments.
         if self._purpose == "edit" or self._request.kind == "input":
-            value = self._value(draft)
-            for one in self.pages[page]:
-                try:
-                    if one.block_id in draft:
-                        validation.check_field(self._request, value, one.field)
-                except InvalidAnswer as error:
-                    errors[one.block_id] = str(error)
+            given = [one for one in self.pages[page] if one.block_id in draft]
+            errors |= self._misfits(self._value(draft), given)
         return draft, errors
+
+    def _misfits(self, value: Any, given: list[Input]) -> dict[str, str]:
+        """One pass over the schema: a pass for each field of a large form would take too long."""
+        schema = self._request.schema or {}
+        try:
+            found = schemas.problems(value, schema)
+            found += pytypes.type_problems(value, schema, self._request.id)
+        except InvalidAnswer as error:
+            return {one.block_id: str(error) for one in given[:1]}
+        return {
+            one.block_id: one_line(f"{fields.label_at(schema, path)}: {reason}")
+            for path, reason in reversed(found)
+            for one in given
+            if paths.within(path, one.field.path)
+        }
 
     def answer(self, draft: dict[str, Any], comment: str | None) -> Answer:
         if self._purpose == "edit":
