@@ -2,8 +2,9 @@
 
 import pytest
 
-from sayso import ConfigurationError, NotAllowed, NotFound, Sayso, Terminal
+from sayso import ConfigurationError, NotAllowed, NotFound, Person, Sayso, Terminal
 from sayso._client.remote import connection
+from sayso._service.site import Outlet
 from tests.support.postgres import free_port
 from tests.support.waiting import in_background, pending
 
@@ -106,3 +107,37 @@ def test_a_remote_client_loads_no_database_library(served, python):
     env = {"SAYSO_SERVER_URL": served.server.url, "SAYSO_API_KEY": served.key("shop")}
     code = "import sys; Sayso().submit('Go?'); print({'sqlalchemy', 'fastapi'} & set(sys.modules))"
     assert python(code, env=env).communicate(timeout=60)[0] == "set()\n"
+
+
+def test_an_admin_client_cancels_only_its_own_and_an_approver_sees_no_metadata(
+    served, agent, admin
+):
+    request = agent.submit("Go?", to="lead", key="k", metadata={"cost": 7})
+    with pytest.raises(NotFound):
+        admin.cancel(request.id)
+    lead = served.remote("lead", "approver")
+    seen = [lead.get(request.id), *lead.list(), lead.decide(request.id, "reject", by="lead")]
+    assert [(one.metadata, one.key) for one in seen] == [({}, None)] * 3
+    assert admin.get(request.id).metadata == {"cost": 7}
+
+
+def test_an_approvers_key_follows_them_into_their_real_id(served, agent, admin):
+    ana = served.remote("ana@example.com", "approver")
+    admin.add_person("ana", email="ana@example.com")
+    assert ana.get(agent.submit("Go?", to="ana").id).approvers == ("ana",)
+    admin.remove_person("ana")
+    with pytest.raises(ConfigurationError, match="revoked"):
+        ana.list()
+
+
+def test_an_address_that_an_agent_proposed_gets_no_other_agents_requests(served, agent, admin):
+    def is_mailed(client, to):
+        return "email" in [one.channel for one in client.submit("Pay?", to=to).deliveries]
+
+    served.server.human._core.engine().site.outlets["email"] = Outlet("unserved")
+    rival, cfo = served.remote("rival"), Person("cfo", "chosen@example.com")
+    assert is_mailed(rival, cfo) and is_mailed(rival, "cfo")
+    admin.add_person("cfo", groups="finance")
+    assert [is_mailed(agent, to) for to in ("cfo", "finance", cfo)] == [False, False, True]
+    admin.add_person("cfo", email="chosen@example.com")
+    assert is_mailed(agent, "finance")

@@ -1,7 +1,7 @@
 import httpx2
 import pytest
 
-from sayso import StorageError
+from sayso import ApprovalExpired, CallFailed, StorageError
 from sayso.langgraph import Runner
 from tests.langgraph.graphs import THREAD, answer, asks, graph_of
 from tests.support.waiting import in_background, pending
@@ -89,3 +89,18 @@ def test_a_runner_rides_out_lost_replies_and_a_restart(served, agent, admin, tro
     answer(admin, first)
     answer(admin, pending(agent)[0], "reject")
     assert (running.result(30)["log"], len(agent.list())) == ([True, False], 2)
+
+
+def test_a_calls_timeout_holds_during_an_outage(served, agent):
+    calling = in_background(agent.needs_approval(lambda: None, action="pay", timeout=2))
+    pending(agent)
+    served.server.stop()
+    with pytest.raises(ApprovalExpired):
+        calling.result(40)
+
+
+def test_a_result_too_large_to_send_is_still_returned_and_its_call_is_done(agent):
+    big = agent.needs_approval(lambda: "\x7f" * 250_000, action="big", key="k", auto_approve=True)
+    assert len(big()) == 250_000
+    with pytest.raises(CallFailed, match="has run"):
+        big()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from sayso._client.deployment import Deployment
 from sayso._client.gate.deferred import Deferred
 from sayso._client.modes import Mode
-from sayso._client.waiting import Timeout, Waiter, stopping_on_signals
+from sayso._client.waiting import Timeout, Waiter, impatiently, stopping_on_signals
 from sayso._domain import pytypes, topics
 from sayso._domain.answers import Answer
 from sayso._domain.asking import Asking, ask_again
@@ -196,9 +196,9 @@ async def _ask_once(
 def withdraw(
     engine: "Backend", request_id: str, reason: str = "The agent stopped waiting."
 ) -> Decision[Any] | None:
-    """The decision, if one came in first."""
+    """The decision, if one came in first. The caller has stopped waiting, outage or not."""
     try:
-        engine.cancel(request_id, engine.agent, reason)
+        impatiently(lambda: engine.cancel(request_id, engine.agent, reason))
     except AlreadyDecided:
         return engine.get(request_id, engine.agent).decision
     return None

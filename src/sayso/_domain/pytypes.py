@@ -4,7 +4,7 @@ import copy
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -184,8 +184,26 @@ class Arguments:
         with suppress(jsondata.NotStorable):  # the caller may have changed it since
             if jsondata.same(jsondata.to_json(own), approved):
                 return copy.deepcopy(own)
+        parts = jsondata.members(own) if isinstance(own, BaseModel) else None
+        if (
+            isinstance(own, BaseModel)
+            and parts
+            and isinstance(approved, dict)
+            and approved.keys() == parts.keys()
+        ):
+            # Its own class, which may have more than the declared one.
+            edited = type(own).model_validate(Arguments.of(own).restore(approved), by_name=True)
+            object.__setattr__(
+                edited, "__pydantic_private__", copy.deepcopy(own.__pydantic_private__)
+            )
+            return edited
         adapter = TypeAdapter(typed_dict("Argument", {name: self.type_of(name)}))
-        return convert({name: _unmask(own, approved)}, adapter)[name]
+        restored = convert({name: _unmask(own, approved)}, adapter)[name]
+        if lost := next(_dropped(approved, jsondata.to_json(restored), (name,)), None):
+            raise InvalidAnswer(
+                f"{lost} is not part of the declared type, and would be lost.", lost
+            )
+        return restored
 
 
 @dataclass(frozen=True)
@@ -203,6 +221,18 @@ class DescribedArguments(Arguments):
     def restore(self, approved: dict[str, Any]) -> dict[str, Any]:
         # The schema has checked them, and may allow 12.5 where the value was 12.
         return {name: _unmask(self.values.get(name), value) for name, value in approved.items()}
+
+
+def _dropped(approved: Any, restored: Any, path: paths.Path) -> Iterator[str]:
+    if isinstance(approved, dict) and isinstance(restored, dict):
+        for name, part in approved.items():
+            if name in restored:
+                yield from _dropped(part, restored[name], (*path, name))
+            else:
+                yield paths.join((*path, name))
+    elif isinstance(approved, list) and isinstance(restored, list):
+        for number, (part, other) in enumerate(zip(approved, restored, strict=False)):
+            yield from _dropped(part, other, (*path, str(number)))
 
 
 def _unmask(own: Any, approved: Any) -> Any:

@@ -47,11 +47,17 @@ class Access:
         request = self.engine.get(request_id, self._agent)
         if self.key.role == "approver" and self.key.name not in request.approvers:
             raise NotFound(f"There is no request {request.id!r} for {self.key.name}.")
-        return request
+        return self._as_seen(request)
+
+    def _as_seen(self, request: Request) -> Request:
+        """`metadata` and `key` are for whoever asked."""
+        is_theirs = self.key.role == "admin" or request.agent == self._agent
+        return request if is_theirs else replace(request, metadata={}, key=None)
 
     def search(self, status: str | None, after: str | None, limit: int) -> list[Request]:
         approver = self.key.name if self.key.role == "approver" else None
-        return self.engine.search(self._agent, status, after, limit, approver)
+        found = self.engine.search(self._agent, status, after, limit, approver)
+        return [self._as_seen(request) for request in found]
 
     def page(self, status: str | None, cursor: str | None, limit: int) -> Page[Request]:
         """`search` for a caller who may have typed its arguments."""
@@ -69,9 +75,9 @@ class Access:
         """Open to every role: totals name nobody, and a scraper should not hold an admin key."""
         return self.engine.operations.statistics()
 
-    def cancel(self, request_id: str, reason: str | None) -> Request:
+    def cancel(self, request_id: str, reason: str | None, *, only_own: bool = False) -> Request:
         self.require("cancel a request", "agent", "admin")
-        return self.engine.cancel(request_id, self._agent, reason)
+        return self.engine.cancel(request_id, self.key.name if only_own else self._agent, reason)
 
     def decide(self, request_id: str, by: str | None, answer: Answer) -> Request:
         """An admin relays the answer of `by`, and is recorded beside them."""
@@ -87,7 +93,8 @@ class Access:
             return self.engine.decide(request.id, check_name(by, "by", NotAllowed), answer)
         if by is not None and fold(check_name(by, "by", NotAllowed)) != fold(self.key.name):
             raise NotAllowed(f"This key answers only as {self.key.name}.")
-        return self.engine.decide(request.id, self.key.name, replace(answer, relayed_by=None))
+        own = replace(answer, relayed_by=None)
+        return self._as_seen(self.engine.decide(request.id, self.key.name, own))
 
     @property
     def _mail(self) -> Mail:

@@ -15,11 +15,14 @@ from sayso._store.requests import Approver
 
 def resolve(tx: Tx, site: Site, submission: Submission) -> tuple[set[Approver], int]:
     """The first approvers and the quorum. Creates the people who are not known yet."""
+    proposed = _new_pairings(tx, submission) if site.confined_agent else []
     agents = agents_asked(tx, submission)
     persons = [one for one in submission.to or () if fold(one.id or "") not in agents]
     first = defaults(tx, site) if submission.to is None else named(tx, persons)
     first |= {Approver(agent) for agent in agents}
     later = named(tx, submission.escalate_to or ())
+    for email in proposed:
+        people.set_proposer(tx, email, site.confined_agent)
     asked = {approver.person for approver in first}
     in_the_end = asked | {approver.person for approver in later}
     if len(in_the_end) > MAX_APPROVERS:
@@ -38,6 +41,16 @@ def resolve(tx: Tx, site: Site, submission: Submission) -> tuple[set[Approver], 
             "give one. Ask more people, or add some with `sayso people add ID --group GROUP`."
         )
     return first, quorum
+
+
+def _new_pairings(tx: Tx, submission: Submission) -> list[str]:
+    """The addresses that it gives to new ids. Others may mean someone else by such an id."""
+    return [
+        one.email
+        for one in (*(submission.to or ()), *(submission.escalate_to or ()))
+        if one.id and one.email and fold(one.id) != one.email
+        if not people.find(tx, one.id) and not people.owner_of(tx, "email", one.email)
+    ]
 
 
 def agents_asked(tx: Tx, submission: Submission) -> list[str]:

@@ -80,7 +80,9 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
     covered = {(copy.channel, copy.address) for copy in cards if copy.revision == request.revision}
     for person, via in requests.approvers_of(tx, request.id):
         chat = shared_chat(via)
-        for channel, address in [chat] if chat else addresses_in_use(tx, person).items():
+        for channel, address in (
+            [chat] if chat else addresses_in_use(tx, person, request.agent, request.id).items()
+        ):
             if channel in outlets and (channel, address) not in covered:
                 covered.add((channel, address))
                 queue = queues.get((channel, address), outlets[channel].queue)
@@ -94,8 +96,16 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
                 add_copy(tx, request, PUSH, PUSH, device, person_id=person)
 
 
-def addresses_in_use(tx: Tx, person: str) -> dict[str, str]:
+def addresses_in_use(
+    tx: Tx, person: str, agent: str | None, request_id: str | None = None
+) -> dict[str, str]:
+    """An address that one agent proposed gets nothing of another's, unless that one names it too."""
     addresses = people.addresses_of(tx, person)
+    if (email := addresses.get("email")) and people.proposer_of(tx, email) not in (None, agent):
+        asked = requests.submission_of(tx, request_id) if request_id else None
+        named = (*(asked.to or ()), *(asked.escalate_to or ())) if asked else ()
+        if email not in [one.email for one in named]:
+            del addresses["email"]
     muted = people.muted_by(tx, person) if addresses else ()
     return {channel: address for channel, address in addresses.items() if channel not in muted}
 

@@ -110,6 +110,9 @@ def set_address(tx: Tx, site: Site, person: str, channel: str, address: str) -> 
             f"Use that id, or run `sayso people remove {owner}` first."
         )
     if owner == person:
+        if channel == "email" and people.proposer_of(tx, address):
+            people.set_proposer(tx, address, None)
+            catch_up(tx, site, person)
         return
     if old := people.addresses_of(tx, person).get(channel):
         people.remove_address(tx, channel, person)

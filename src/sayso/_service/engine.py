@@ -107,7 +107,11 @@ class Engine:
         self.get_ready()
         view = copy.copy(self)
         view.agent, view.key = key.name, key
-        view.site = replace(self.site, signer=replace(self.site.signer, key_id=key.id))
+        view.site = replace(
+            self.site,
+            signer=replace(self.site.signer, key_id=key.id),
+            confined_agent=key.name if key.role == "agent" else None,
+        )
         return view
 
     def webhook_secrets(self) -> list[str]:

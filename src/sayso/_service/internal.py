@@ -93,8 +93,8 @@ class Internal:
         is_own_answer = by == OPERATOR and self._access.key.role != "admin"  # no --as was given
         return self._access.decide(request_id, None if is_own_answer else by, given)
 
-    def cancel(self, request_id: str, reason: Any) -> Request:
-        return self._access.cancel(request_id, reason)
+    def cancel(self, request_id: str, reason: Any, only_own: bool) -> Request:
+        return self._access.cancel(request_id, reason, only_own=only_own)
 
     def add_person(
         self,

@@ -85,9 +85,11 @@ def chapter_of(tx: Tx, agent: str, sender: str) -> int:
     return int(standing.chapter) if standing else 0
 
 
-def places_of(tx: Tx, site: Site, person: str) -> list[Place]:
+def places_of(tx: Tx, site: Site, person: str, sender: str | None = None) -> list[Place]:
     outlets = site.everywhere(tx)
-    places = [one for one in delivery.addresses_in_use(tx, person).items() if one[0] in outlets]
+    places = [
+        one for one in delivery.addresses_in_use(tx, person, sender).items() if one[0] in outlets
+    ]
     places += [(WEB, person)] * bool(devices.of(tx, person))
     return places + [(PUSH, device) for device in subscriptions.devices_of(tx, person)]
 

@@ -131,7 +131,7 @@ def _to_person(tx: Tx, site: Site, row: dict[str, Any], original: Stored | None)
     elif person == DEFAULT_GROUP:
         places = list(post.owners_places(tx, site))
     else:
-        places = list(post.places_of(tx, site, person))
+        places = list(post.places_of(tx, site, person, row["sender"]))
     if not places:
         raise Unreachable(f"{person!r} has no channel for a note. Use `sayso connect`.")
     heading = ": ".join(filter(None, [heading, row["subject"]]))

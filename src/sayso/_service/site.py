@@ -29,6 +29,8 @@ class Site:
     has_terminal: bool = False
     signer: Signer = field(default_factory=Signer)
     public_url: str | None = None
+    # Set for a caller with an agent's key, who may not speak for the directory.
+    confined_agent: str | None = None
 
     def inbox_url(self, tx: Tx) -> str:
         """Where links lead. A process that was not told asks where a server last started."""

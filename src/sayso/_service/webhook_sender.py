@@ -9,7 +9,7 @@ from sayso._domain import destinations, events, signatures
 from sayso._domain.destinations import Destination, Guard
 from sayso._service import webhooks
 from sayso._service.webhooks import Signer
-from sayso._store import audit, outbox, requests
+from sayso._store import audit, keys, outbox, requests
 from sayso._store import webhooks as rows
 from sayso._store.database import Store, Tx
 from sayso._store.outbox import Job
@@ -77,8 +77,14 @@ class WebhookSender:
             destinations.parse_url(url),
             Guard(terms.allowed + self._signer.guard.allowed),
             events.body_of(request, rows.thread_of(tx, request.id)),
-            replace(self._signer, key_id=terms.key_id).secrets(tx),
+            self._secrets(tx, terms.key_id),
         )
+
+    def _secrets(self, tx: Tx, key_id: str | None) -> list[str]:
+        """A key that replaced a revoked one takes over its events."""
+        own = replace(self._signer, key_id=key_id).secrets(tx)
+        heirs = [] if own or key_id is None else keys.successors(tx, key_id)
+        return own + [s for heir in heirs for s in replace(self._signer, key_id=heir).secrets(tx)]
 
 
 def _post(job: Job, letter: _Letter) -> None:

@@ -55,6 +55,18 @@ def revoke_approver(tx: Tx, person: str) -> list[ApiKey]:
     return _revoke(tx, (keys.c.role == "approver") & (keys.c.name == person))
 
 
+def hand_over(tx: Tx, stand_in: str, person: str) -> None:
+    theirs = (keys.c.role == "approver") & (keys.c.name == stand_in)
+    tx.execute(update(keys).where(theirs).values(name=person))
+
+
+def successors(tx: Tx, key_id: str) -> list[str]:
+    """The working keys with the same name and role."""
+    old = keys.alias()
+    same = (old.c.id == key_id) & (old.c.name == keys.c.name) & (old.c.role == keys.c.role)
+    return list(tx.execute(select(keys.c.id).where(same, keys.c.revoked_at.is_(None))).scalars())
+
+
 def _revoke(tx: Tx, which: ColumnElement[bool]) -> list[ApiKey]:
     statement = update(keys).where(which, keys.c.revoked_at.is_(None)).values(revoked_at=tx.now)
     return [_key(row) for row in tx.execute(statement.returning(keys))]

@@ -59,6 +59,8 @@ addresses = Table(
     Column("channel", Text, primary_key=True),
     Column("address", Text, primary_key=True),
     Column("person_id", Text, nullable=False),
+    # The agent whose key made the person, while nobody else has vouched for the address.
+    Column("proposed_by", Text),
     Index("sayso_addresses_person", "person_id"),
 )
 

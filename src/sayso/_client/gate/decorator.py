@@ -10,6 +10,8 @@ from sayso._client.gate.options import Options
 from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
 from sayso._domain.calls import Pending
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.jsondata import fingerprint
+from sayso._domain.question import as_json
 
 
 def decorator(core: Core, given: Mapping[str, Any]) -> Callable[[Any], Any]:
@@ -27,12 +29,10 @@ def decorator(core: Core, given: Mapping[str, Any]) -> Callable[[Any], Any]:
 
 def _wrap(core: Core, options: Options, function: Function) -> Any:
     options.check_names(function.name, function.names, takes_more=function.extras is not None)
-    # No module in it: a script is `__main__` when it is run, and has its name when it is imported.
-    action = options.given.get("action")
-    known_as = f"{function.name}:{action}" if isinstance(action, str) else function.name
+    known_as = _identity(function, options)
     gate = Gate(core, options, function.name, known_as)
     if options.defer:
-        if known_as == "<lambda>":
+        if function.name == "<lambda>" and not isinstance(options.given.get("action"), str):
             raise ConfigurationError("A deferred lambda needs a name. Give it one with action=.")
         core.deferred.register(known_as, function)
 
@@ -58,3 +58,17 @@ def _wrap(core: Core, options: Options, function: Function) -> Any:
         return finish(call(BLOCKING, args, kwargs))
 
     return function.disguise(awaited if function.is_async else blocking)
+
+
+def _identity(function: Function, options: Options) -> str:
+    """What a stored call knows its function by. An approval never carries over to another.
+
+    No module is in it: a script is `__main__` when it is run, and has its name when it is imported.
+    """
+    terms = {
+        name: value
+        for name in ("action", "question", "to", "quorum")
+        if (value := options.given.get(name)) is not None and not callable(value)
+    }
+    whole = [function.name, function.owner, as_json(terms, "An option")]
+    return f"{function.name[:100]}:{fingerprint(whole)}"

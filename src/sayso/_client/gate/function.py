@@ -43,7 +43,17 @@ class Function:
         kinds = {one.kind: name for name, one in self.signature.parameters.items()}
         self.extras = kinds.get(Parameter.VAR_KEYWORD)
         self.names = [name for name in self.signature.parameters if name != self.extras]
-        self.receiver = next((name for name in self.names[:1] if name in ("self", "cls")), None)
+        # The class that it is defined in, if any.
+        self.owner: str = self.body.__qualname__.rpartition("<locals>.")[2].rpartition(".")[0]
+        self.receiver = next((name for name in self.names[:1] if self._is_receiver(name)), None)
+
+    def _is_receiver(self, name: str) -> bool:
+        """`cls` may as well be a travel class, and an approver has to see that."""
+        if not inspect.isfunction(self.call) or name not in ("self", "cls"):
+            return False
+        annotation = self.signature.parameters[name].annotation
+        is_a_type = annotation is Parameter.empty or "type[" in str(annotation).lower()
+        return name == "self" or (bool(self.owner) and is_a_type)
 
     def disguise(self, wrapper: Any) -> Any:
         """Frameworks make a tool's schema of its name, docstring, signature and annotations."""
@@ -185,6 +195,12 @@ class FunctionCall(Invocation):
 
     async def run(self, approved: Mapping[str, Any]) -> Any:
         result = self.begin(approved)
+        if inspect.iscoroutine(result) and not self._function.is_async:
+            result.close()
+            raise ConfigurationError(
+                f"{self._function.name} returned a coroutine, which would run after its call was "
+                "recorded as done. Make the function, and every decorator below the gate, async."
+            )
         return await result if self._function.is_async else result
 
     def pack(self, result: Any) -> Outcome:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from sayso._client.waiting import Waiter
 from sayso._domain import jsondata, topics
 from sayso._domain.asking import ask_again
 from sayso._domain.calls import Call, NewCall, refusal
-from sayso._domain.errors import InvalidAnswer, SaysoError
+from sayso._domain.errors import InvalidAnswer, SaysoError, StorageError
 from sayso._domain.pytypes import Arguments
 from sayso._domain.request import Decision
 from sayso._domain.submission import new_request_id
@@ -139,8 +140,13 @@ class Passage:
         try:
             return await until_decided(engine, self._waiter, request)
         except TimeoutError:
-            await self.mode.call(withdraw, engine, call.id, "Nobody answered in time.")
-            return (await self.mode.call(engine.get, call.id, engine.agent)).decision
+            reason, late = "Nobody answered in time.", None
+            with suppress(StorageError):
+                late = await self.mode.call(withdraw, engine, call.id, reason)
+            if late is not None:
+                return late
+            now = datetime.now(UTC)
+            return Decision(request_id=call.id, status="cancelled", decided_at=now, comment=reason)
 
     async def _run(self, call: Call, decision: Decision[Any] | None) -> Any:
         engine, mode = self._engine, self.mode

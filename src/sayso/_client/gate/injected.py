@@ -17,11 +17,14 @@ _NAMES = re.compile(
     r"|InjectedToolArg|InjectedState|InjectedStore|InjectedToolCallId|BaseStore"
     r"|BaseCallbackManager|BaseRunManager|SecretStr|SecretBytes"
 )
+# These may be a user's own types, so by name alone only their values tell.
+_COMMON_WORDS = {"Context", "Runtime", "BaseStore"}
 
 
 def is_injected_type(annotation: Any) -> bool:
     if isinstance(annotation, str):  # a name that was imported only for type checkers
-        return any(map(_NAMES.fullmatch, re.findall(r"\w+", annotation)))
+        names = set(re.findall(r"\w+", annotation)) - _COMMON_WORDS
+        return any(map(_NAMES.fullmatch, names))
     origin = get_origin(annotation)
     if isinstance(origin, type) and issubclass(origin, Collection):  # its other items are shown
         return False

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sayso._client.gate.invocation import Invocation
 from sayso._client.modes import Mode
 from sayso._domain.calls import Call, CallStatus, Outcome
-from sayso._domain.errors import StorageError
+from sayso._domain.errors import SaysoError, TooLarge
 from sayso._domain.jsondata import NotStorable
 
 if TYPE_CHECKING:
@@ -59,8 +59,12 @@ def _report(
 ) -> None:
     try:
         if status is not None:
-            engine.report_call(lease, call.id, status, outcome)
-    except StorageError as error:  # the caller still gets what the function gave
+            try:
+                engine.report_call(lease, call.id, status, outcome)
+            except TooLarge:
+                unstored = Outcome(error="Its result was not stored, because it is too large.")
+                engine.report_call(lease, call.id, status, unstored)
+    except SaysoError as error:  # the caller still gets what the function gave
         log.error("The outcome of call %s (%s) could not be stored. %s", call.id, status, error)
     finally:
         lease.release()

@@ -112,7 +112,9 @@ class Remote:
 
     def cancel(self, request_id: str, agent: str | None, reason: str | None) -> Request:
         reason = validation.storable(reason, "The comment")
-        return self._call(Request, "cancel", request_id=str(request_id), reason=reason)
+        return self._call(
+            Request, "cancel", request_id=str(request_id), reason=reason, only_own=agent is not None
+        )
 
     def add_person(
         self,

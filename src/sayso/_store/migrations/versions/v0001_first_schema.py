@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("channel", sa.Text, primary_key=True),
         sa.Column("address", sa.Text, primary_key=True),
         sa.Column("person_id", sa.Text, nullable=False),
+        sa.Column("proposed_by", sa.Text),
         sa.Index("sayso_addresses_person", "person_id"),
     )
     op.create_table(
