@@ -129,7 +129,11 @@ def _about_mail(
     lines = ["Mail between agents is copied to the owner's chat."] if mirror else []
     for agent, conversation in graphs.conversations.items() if graphs else ():
         lines.append(f"The graph {conversation._setup.name} is the agent {agent}.")
-        lines.append(f'  Write to it:  sayso send {shlex.quote(agent)} "Hello"')
+        # Under its own name, the command would have the graph talk to itself.
+        sender = "SAYSO_API_KEY=<another agent's key>" if engine is None else "SAYSO_NAME=tester"
+        lines.append(f'  Write to it:  {sender} sayso send {shlex.quote(agent)} "Hello"')
+        if engine is not None:
+            lines.append("  Read replies: sayso messages --status queued")
         if engine is not None and conversation._chat:
             has_bot = "telegram" in engine.hosts
             how = f"send /talk {agent} to the Telegram bot" if has_bot else _NO_BOT
