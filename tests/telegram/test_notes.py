@@ -70,9 +70,10 @@ def test_blocks_stay_readable_and_nothing_written_is_dropped(send):
         assert bodies(send(source)) == [shown]
 
 
-def test_a_table_that_would_swell_is_sent_as_written(send):
+def test_markdown_that_would_swell_or_is_very_long_is_sent_as_written(send):
     table = f"|{'head' * 200}|\n|-|" + "\n|x|" * 200
     assert bodies(send(table)) == [table]
+    assert " ".join(bodies(send(long := "**a**" + " word" * 10_000))) == long
 
 
 def test_a_link_shows_where_it_leads_and_nothing_else_is_live(send):

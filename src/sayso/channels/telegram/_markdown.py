@@ -15,6 +15,7 @@ from sayso.channels.telegram._styled import QUOTE, Style, Styled, as_code
 
 _EMPHASIS = {"strong": "b", "em": "i", "s": "s"}
 _LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{0,32}")
+_MAX_LENGTH = 50_000  # the parser takes seconds over more, if it is all brackets or list items
 _MAX_DEPTH = 20
 _MAX_GROWTH = 4  # a wide table repeats its head for each row
 _TABLE_WIDTH = 40  # about what a phone shows of code before it wraps
@@ -22,6 +23,8 @@ _TABLE_WIDTH = 40  # about what a phone shows of code before it wraps
 
 def render(source: str, style: Style) -> Styled | None:
     """None if some of the text would be lost, or it would swell: it is then better as written."""
+    if len(source) > _MAX_LENGTH:
+        return None
     # A link definition draws nothing, so that rule would swallow a line such as "[1]: source".
     parser = MarkdownIt("js-default").disable("reference")
     tokens = parser.parse(source)

@@ -63,10 +63,14 @@ class Styled:
         )
 
     def _fitting(self, above: str) -> int:
-        if self._fits(above):
-            return len(self.text)
-        sizes = range(2, len(self.text) + 1)
-        return 1 + bisect_left(sizes, True, key=lambda size: not self[:size]._fits(above))
+        """From below, because text that is dense with styles is slow to try, and little fits."""
+        fitting, bound = 1, 512
+        while self[:bound]._fits(above):
+            if bound >= len(self.text):
+                return len(self.text)
+            fitting, bound = bound, 2 * bound
+        sizes = range(fitting + 1, min(bound, len(self.text)))
+        return fitting + bisect_left(sizes, True, key=lambda size: not self[:size]._fits(above))
 
     def _clean_end(self, above: str) -> int:
         """The strongest break in the second half, or failing that the last whole character."""
