@@ -53,7 +53,8 @@ def test_a_dead_message_is_reported_and_replayed(sayso, refused, billing, clock)
         clock.advance(31)
     assert [one["body"] for one in sayso("messages", "--json").json] == [TRICKY]
     for words in (["messages"], ["messages", "show", sent.upper()], ["doctor"]):
-        assert sent in (printed := sayso(*words).out)
+        printed = sayso(*words).out
+        assert sent in printed
         assert_inert(printed)
     assert "Queued" in sayso("messages", "replay", sent).out
     assert next_message(billing).id == sent

@@ -88,8 +88,9 @@ def _on_postgres(url: URL) -> Iterator[Saver]:
 
 
 async def takes_async_calls(saver: Saver) -> bool:
+    config: Any = config_of("sayso")
     try:
-        await saver.aget_tuple(config_of("sayso"))
+        await saver.aget_tuple(config)
     except NotImplementedError:
         return False
     return True
