@@ -17,6 +17,7 @@ def test_people_are_added_to_and_removed(sayso):
             "name": "Ana Ruiz",
             "groups": ["leads", "ops"],
             "addresses": {"email": "ana@example.com", "telegram": "42"},
+            "admin": False,
         }
     ]
     sayso("people", "remove", "ana", "--group", "ops")

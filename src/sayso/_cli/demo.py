@@ -88,7 +88,7 @@ def _inbox(human: Sayso, *, is_demanded: bool) -> Iterator[bool]:
             raise ConfigurationError(str(missing)) from None
     else:
         with demo_inbox.serving(human) as link:
-            output.say(f"You can answer in the web inbox, on this machine:\n\n  {link}\n")
+            output.say(f"You can answer in the web inbox, on this machine:\n\n{link}\n")
             yield True
         return
     yield False
