@@ -3,6 +3,7 @@ from pydantic import SecretStr
 
 from sayso import ConfigurationError, InvalidQuestion
 from sayso._service.access import submission_from
+from sayso.webhooks import verify
 from tests.webhooks.support import (
     OTHER,
     SECRET,
@@ -118,3 +119,15 @@ def test_a_revoked_key_gets_no_more_events(human, receiver):
     assert (job.due_in, "revoked" in job.error, receiver.calls) == (None, True, [])
     with pytest.raises(ConfigurationError, match="revoked"):
         operations.rotate_webhook_secret(access.key.id, 0)
+
+
+def test_a_key_that_replaces_another_signs_its_events(human, receiver):
+    old, _ = key_holder(human, "billing")
+    request = old.submit(submission_from({"question": "Ship it?", "callback_url": receiver.url}))
+    operations = engine_of(human).operations
+    new = operations.create_key("billing", "agent")
+    operations.revoke_key(old.key.id)
+    human.decide(request.id, "approve", by="operator")
+    drained(human)
+    [call] = receiver.calls
+    assert verify(call.body, call.headers, new.webhook_secret).agent == "billing"

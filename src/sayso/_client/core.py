@@ -122,8 +122,7 @@ class Core:
     ) -> Decision[Any]:
         engine = await mode.call(self.ready_engine)
         waiter = Waiter(engine, mode, timeout, f"Request {request_id} is still open.")
-        with engine.subscribe(topics.SERVING) as bell:
-            request = await waiter.read(bell, partial(engine.get, request_id, engine.agent))
+        request = await read(engine, waiter, request_id)
         decision = await until_decided(engine, waiter, request)
         if request.kind != "input" or decision.status != "answered":
             return decision
@@ -167,11 +166,16 @@ class Core:
                 await mode.wait(bell, 60)
 
 
+async def read(engine: "Backend", waiter: Waiter, request_id: str) -> Request:
+    with engine.subscribe(topics.SERVING) as bell:
+        return await waiter.read(bell, partial(engine.get, request_id, engine.agent))
+
+
 async def until_decided(engine: "Backend", waiter: Waiter, request: Request) -> Decision[Any]:
-    read = partial(engine.get, request.id, engine.agent)
+    again = partial(engine.get, request.id, engine.agent)
     with engine.subscribe(topics.request(request.id)) as bell, engine.offering([request.id]):
         while request.decision is None:
-            request = await waiter.read(bell, read)
+            request = await waiter.read(bell, again)
             if request.decision is None:
                 await waiter.pause(bell)
         return request.decision

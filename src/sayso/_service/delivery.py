@@ -99,7 +99,7 @@ def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
 def addresses_in_use(
     tx: Tx, person: str, agent: str | None, request_id: str | None = None
 ) -> dict[str, str]:
-    """An address that one agent proposed gets nothing of another's, unless that one names it too."""
+    """An address that one agent proposed gets nothing of another's that does not name it."""
     addresses = people.addresses_of(tx, person)
     if (email := addresses.get("email")) and people.proposer_of(tx, email) not in (None, agent):
         asked = requests.submission_of(tx, request_id) if request_id else None

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sayso._client.core import Core, until_decided, withdraw
+from sayso._client.core import Core, read, until_decided, withdraw
 from sayso._client.gate.invocation import Invocation
 from sayso._client.gate.once import NOT_RUN, run_once
 from sayso._client.gate.options import Options
@@ -134,11 +134,12 @@ class Passage:
 
     async def _decision(self, call: Call) -> Decision[Any] | None:
         engine = self._engine
-        request = await self.mode.call(engine.get, call.id, engine.agent)
         if not self.waits:
-            return request.decision
+            return (await self.mode.call(engine.get, call.id, engine.agent)).decision
         try:
-            return await until_decided(engine, self._waiter, request)
+            return await until_decided(
+                engine, self._waiter, await read(engine, self._waiter, call.id)
+            )
         except TimeoutError:
             reason, late = "Nobody answered in time.", None
             with suppress(StorageError):
