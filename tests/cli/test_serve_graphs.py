@@ -173,7 +173,7 @@ def test_a_remote_agent_serves_until_its_key_is_revoked(serve, served, environme
     remote = {"SAYSO_SERVER_URL": served.server.url, "SAYSO_API_KEY": served.key("shop")}
     environment(remote | {"SAYSO_DATABASE_URL": ""})
     agent = serve("--graph", "bots:compiled", "--allow", "tester", "--mirror")
-    assert "the agent shop" in agent.greeting and "Listening" not in agent.greeting
+    assert "the agent 'shop'" in agent.greeting and "Listening" not in agent.greeting
     assert exchange(served.remote("tester"), "shop", "Hello") == "Hello"
     operations(served.server.human).revoke_key("shop")
     assert "conversation has died. This API key" in finished(agent, code=2)[1]

@@ -128,7 +128,7 @@ def _about_mail(
 ) -> list[str]:
     lines = ["Mail between agents is copied to the owner's chat."] if mirror else []
     for agent, conversation in graphs.conversations.items() if graphs else ():
-        lines.append(f"The graph {conversation._setup.name} is the agent {agent}.")
+        lines.append(f"A graph is served as the agent {agent!r}.")
         # Under its own name, the command would have the graph talk to itself.
         sender = "SAYSO_API_KEY=<another agent's key>" if engine is None else "SAYSO_NAME=tester"
         lines.append(f'  Write to it:  {sender} sayso send {shlex.quote(agent)} "Hello"')
