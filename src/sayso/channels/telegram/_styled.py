@@ -77,8 +77,10 @@ class Styled:
         import regex
 
         half = len(self.text) // 2
-        for pattern in (*_BREAKS, r"\X(?=.)"):
-            ends = [found.end() for found in regex.finditer(pattern, self.text, regex.DOTALL)]
+        for pattern in (*_BREAKS, r"\X"):
+            # The very end is no break: the character there may go on beyond it.
+            ends = [one.end() for one in regex.finditer(pattern, self.text)]
+            ends = [end for end in ends[-2:] if end < len(self.text)]
             if ends and ends[-1] > half and self[: ends[-1]]._fits(above):
                 return int(ends[-1])
         return len(self.text)
