@@ -1,6 +1,7 @@
 """What `send` to a person looks like on Telegram."""
 
 import re
+from collections import Counter
 
 import pytest
 from hypothesis import example, given, settings
@@ -127,8 +128,9 @@ def test_any_text_arrives_whole(send, tg):
     @example("&<𝒜", 3000)
     def check(text, times):
         text = f"{text * times}ж"
-        arrived = "".join(bodies(send(text)))
-        assert re.findall("[жя語𝒜😀]", arrived) == re.findall("[жя語𝒜😀]", text)
+        sent, got = (re.findall("[жя語𝒜😀]", one) for one in (text, "".join(bodies(send(text)))))
+        assert Counter(got) >= Counter(sent)
+        assert got == sent or "|" in text  # a wide table has its labels in every row
 
     check()
     assert not calls(tg, "sendMessage", 400)
