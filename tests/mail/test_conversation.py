@@ -290,3 +290,10 @@ def test_aserve(agent):
     assert next_message(one).body == "pay: True"
     conversation.stop()
     assert serving.result(30) is None
+
+
+def test_a_message_to_itself_gets_one_turn(agent, converse):
+    converse(chat(recall), bot := agent("bot"))
+    bot.send("bot", "Hello")
+    eventually(lambda: len(stored(bot, "done")) == 2)
+    assert stored(bot, "queued") == ()

@@ -190,7 +190,7 @@ def _slack(settings: Settings, has_database: bool) -> Iterator[Finding]:
         yield from (Finding("slack", "ok", detail) for detail in app._diagnose())
         if has_database:
             with one_shot([]) as engine:
-                if _is_awaited(engine, app._name) and not engine.operations.has_listener():
+                if _is_awaited(engine, app._name) and not engine.operations.has_listener(app._name):
                     fix = "Keep `sayso serve` running: Slack does not keep a press of a button."
                     yield Finding("slack", "warning", _UNHEARD, fix)
     except SaysoError as error:
@@ -248,7 +248,7 @@ def _audience(bot: Telegram, engine: Engine) -> Iterator[Finding]:
             f"Set {PREFIX}TELEGRAM_CHAT_ID, or run `sayso people add ID --group default` and "
             "`sayso connect ID`.",
         )
-    is_heard = not bot._listens or engine.operations.has_listener()
+    is_heard = not bot._listens or engine.operations.has_listener(bot._name)
     if _is_awaited(engine, bot._name) and not is_heard:
         yield Finding(
             "telegram",

@@ -35,7 +35,7 @@ def checked_value(question: Question, value: object) -> Any:
         if not isinstance(data, str):
             raise InvalidAnswer("A response to this request must be text.")
         return data
-    _refuse(_problems(data, question), question.schema)
+    _refuse(problems_of(data, question), question.schema)
     for field in answer_fields(question):
         if (given := paths.get(data, field.path)) is not paths.MISSING:
             data = paths.put(data, field.path, _same_kind(given, field))
@@ -54,7 +54,7 @@ def _chosen(question: Question, data: Any) -> Any:
 def check_field(question: Question, draft: Any, field: Field) -> None:
     """Refuse what is wrong with one field of a form or an edit that may be unfinished."""
     schema = question.schema or {}
-    found = _problems(storable(draft, "The answer"), question)
+    found = problems_of(storable(draft, "The answer"), question)
     _refuse([problem for problem in found if paths.within(problem.path, field.path)], schema)
 
 
@@ -76,10 +76,10 @@ def edited_args(question: Question, edits: object) -> dict[str, Any]:
         # The agent's own arguments may already break the schema; that is not the person's doing.
         inherited = [
             problem
-            for problem in _problems(before, question)
+            for problem in problems_of(before, question)
             if not problem.path or paths.get(before, problem.path) == paths.get(after, problem.path)
         ]
-        fresh = [p for p in _problems(after, question) if p not in inherited]
+        fresh = [p for p in problems_of(after, question) if p not in inherited]
         _refuse(fresh, question.schema)
     return dict(storable(after, "The edit"))
 
@@ -117,7 +117,7 @@ def _same_kind(value: Any, field: Field) -> Any:
     return str(value) if field.kind == "decimal" else value
 
 
-def _problems(value: Any, question: Question) -> list[schemas.Problem]:
+def problems_of(value: Any, question: Question) -> list[schemas.Problem]:
     schema, request_id = question.schema or {}, question.id if isinstance(question, Request) else ""
     return schemas.problems(value, schema) + pytypes.type_problems(value, schema, request_id)
 

@@ -6,7 +6,7 @@ from sayso._domain.errors import NotFound
 from sayso._domain.overview import DeadDelivery, Page
 from sayso._domain.people import check_name
 from sayso._domain.text import fold, shorten
-from sayso._service import delivery
+from sayso._service import delivery, post
 from sayso._store import audit, copies, outbox, requests
 from sayso._store.database import Tx
 from sayso._store.outbox import Job
@@ -18,17 +18,32 @@ def page(tx: Tx, after: str | None, limit: int) -> Page[DeadDelivery]:
 
 
 def retry(tx: Tx, ids: Sequence[str] | None) -> list[DeadDelivery]:
+    return [_revive(tx, job) for job in _chosen(tx, ids, "retried")]
+
+
+def drop(tx: Tx, ids: Sequence[str] | None) -> list[DeadDelivery]:
+    dropped = []
+    for job in _chosen(tx, ids, "dropped"):
+        if outbox.drop(tx, job):
+            dropped.append(dead := _describe(tx, job))
+            request = requests.get(tx, job.request_id) if job.request_id else None
+            audit.record(tx, "delivery_dropped", request, channel=dead.channel, to=dead.to)
+    return dropped
+
+
+def _chosen(tx: Tx, ids: Sequence[str] | None, fate: str) -> list[Job]:
     """`ids` name deliveries or their requests. None is all of them."""
     jobs = outbox.dead(tx)
-    if ids is not None:
-        wanted = {fold(check_name(one, "An id")) for one in ids}
-        jobs = [job for job in jobs if wanted & {str(job.id), job.request_id}]
-        if unknown := wanted.difference(*({str(job.id), job.request_id} for job in jobs)):
-            raise NotFound(
-                f"There is no dead delivery {shorten(min(unknown), 60)!r}, so nothing was "
-                "retried. `sayso deliveries` lists them."
-            )
-    return [_revive(tx, job) for job in jobs]
+    if ids is None:
+        return jobs
+    wanted = {fold(check_name(one, "An id")) for one in ids}
+    jobs = [job for job in jobs if wanted & {str(job.id), job.request_id}]
+    if unknown := wanted.difference(*({str(job.id), job.request_id} for job in jobs)):
+        raise NotFound(
+            f"There is no dead delivery {shorten(min(unknown), 60)!r}, so nothing was {fate}. "
+            "`sayso deliveries` lists them."
+        )
+    return jobs
 
 
 def _revive(tx: Tx, job: Job) -> DeadDelivery:
@@ -49,6 +64,8 @@ def _describe(tx: Tx, job: Job) -> DeadDelivery:
         channel, to = job.kind, job.payload["host"]
     elif job.kind == delivery.SHOW and (copy := copies.get(tx, job.payload)):
         to = copy.person_id or copy.address
+    elif job.kind == post.NOTE:
+        to = job.payload["note"]["address"]
     return DeadDelivery(
         id=str(job.id),
         channel=channel,

@@ -163,14 +163,15 @@ class Engine:
         self.store.close()
 
     def _warn_if_nobody_listens(self) -> None:
-        is_fed = any(not self.hosts[n].channel._listens for n in BUILT_IN if n in self.hosts)
-        if not self._has_asked or is_fed:
+        if not self._has_asked:
             return
+        fed = {name for name, host in self.hosts.items() if not host.channel._listens}
         left_open = self.search(self.agent, "pending", None, 100)
-        if not any(d.channel in BUILT_IN for request in left_open for d in request.deliveries):
+        awaited = {d.channel for one in left_open for d in one.deliveries if d.channel in BUILT_IN}
+        if awaited <= fed:
             return
         time.sleep(_HANDOVER_SECONDS)  # a process on stand-by takes the lease by then
-        if not self.store.read(lambda tx: leases.any_taken(tx, listener.PREFIX)):
+        if not all(map(self.operations.has_listener, awaited - fed)):
             log.warning(
                 "Requests are still open, and no process is listening for their answers. Telegram "
                 "keeps a tap for only 150 seconds, and Slack not at all. Keep `sayso serve` "

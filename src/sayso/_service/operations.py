@@ -12,7 +12,7 @@ from sayso._domain.limits import MAX_SECONDS
 from sayso._domain.mail import Letter, MessageStatus, check_id
 from sayso._domain.overview import Backlog, DeadDelivery, Page, Statistics, ThreadSummary
 from sayso._domain.people import Profile, check_name
-from sayso._domain.text import fold, listed, shorten
+from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
 from sayso._service import calls, dead_letters, key_secrets, keys, listener, mail, post, sending
@@ -20,7 +20,6 @@ from sayso._store import audit, leases, notes, outbox, overview, people, statist
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
 from sayso._store import messages as message_rows
-from sayso._store import requests as request_rows
 from sayso._store.database import Store, Tx, as_datetime
 
 PAGE = 500
@@ -60,28 +59,11 @@ class Operations:
 
     def drop_deliveries(self, ids: Sequence[str] | None = None) -> list[DeadDelivery]:
         """Forget them for good. `ids` are as for `retry_deliveries`."""
-        wanted = {fold(check_name(one, "An id")) for one in ids or ()}
+        return self._store.write(lambda tx: dead_letters.drop(tx, ids))
 
-        def work(tx: Tx) -> list[DeadDelivery]:
-            jobs, dropped = outbox.dead(tx), []
-            if unknown := wanted.difference(*({str(job.id), job.request_id} for job in jobs)):
-                raise NotFound(
-                    f"There is no dead delivery {shorten(min(unknown), 60)!r}, so nothing was "
-                    "dropped. `sayso deliveries` lists them."
-                )
-            for job in jobs:
-                is_chosen = ids is None or wanted & {str(job.id), job.request_id}
-                if is_chosen and outbox.drop(tx, job):
-                    dropped.append(dead := dead_letters._describe(tx, job))
-                    request = request_rows.get(tx, job.request_id) if job.request_id else None
-                    audit.record(tx, "delivery_dropped", request, channel=dead.channel, to=dead.to)
-            return dropped
-
-        return self._store.write(work)
-
-    def has_listener(self) -> bool:
-        """Whether some process is receiving answers from a channel."""
-        return self._store.read(lambda tx: leases.any_taken(tx, listener.PREFIX))
+    def has_listener(self, channel: str = "") -> bool:
+        """Whether some process is receiving answers from this channel, or from any."""
+        return self._store.read(lambda tx: leases.any_taken(tx, listener.PREFIX + channel))
 
     def people(self) -> list[Profile]:
         return self._store.read(people.profiles)

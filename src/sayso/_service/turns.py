@@ -160,6 +160,8 @@ class Turns:
         if row.kind == "question" and row.thread is None:
             request = requests.get(tx, row.request_id)
             return request is None or request.decision is not None
+        if row.sender == self._agent and row.reply_to is not None:
+            return True  # its own reply to a message that it sent itself
         return bool(row.kind == "waiting" or (row.kind == "error" and row.answers_to == row.id))
 
     def _incoming(self, tx: Tx, row: Stored) -> Incoming:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from sayso._domain import display
 from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
 from sayso._domain.mail import Note
@@ -54,6 +55,19 @@ class View:
         """Whether the copy was made for a person who is no longer asked."""
         owner = self.copy.person_id
         return owner is not None and not {owner, ANYONE} & set(self.request.approvers)
+
+    @property
+    def why_closed(self) -> str:
+        """For a copy that is not `open`."""
+        if self.request.decision is not None:
+            return display.outcome(self.request, self.names)
+        if self.owner_removed or (self.copy.retired and self.copy.role == "request"):
+            return "You are no longer asked about this here."
+        if self.superseded:
+            return "✏️ This was edited. The new version is in a later message."
+        if self.copy.role == "reminder":
+            return "⏰ This was an earlier reminder."
+        return "Continued in a later message."
 
     @property
     def open(self) -> bool:

@@ -95,7 +95,7 @@ class Conversation:
         )
         turns.start()
         try:
-            finish(self._runs.serve(BLOCKING, self._concurrency))
+            finish(self._runs.serve(BLOCKING, self._concurrency, is_the_agents_only=True))
         finally:
             self.stop()
         turns.join()
@@ -104,7 +104,9 @@ class Conversation:
         engine = await self._open(AWAITING)
         parts = [
             asyncio.create_task(self._take_turns(engine, AWAITING)),
-            asyncio.create_task(self._runs.serve(AWAITING, self._concurrency)),
+            asyncio.create_task(
+                self._runs.serve(AWAITING, self._concurrency, is_the_agents_only=True)
+            ),
         ]
         try:
             await asyncio.gather(*parts)

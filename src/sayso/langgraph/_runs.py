@@ -133,9 +133,11 @@ class Runs:
         with suppress(StorageError):  # a checkpointer of the wrong kind fails here
             await Graph(self.setup.graph, mode).state(config_of("sayso"))
 
-    async def serve(self, mode: Mode, concurrency: int) -> None:
+    async def serve(
+        self, mode: Mode, concurrency: int, *, is_the_agents_only: bool = False
+    ) -> None:
         setup, stopper = self.setup, self.stopper
-        _check_name_is_own(setup)
+        _check_name_is_own(setup, warns=not is_the_agents_only)
         await self.check_can_serve(mode, concurrency)
         engine = await mode.call(setup.core.ready_engine)
         topic = topics.runner(engine.agent, setup.name)
@@ -199,16 +201,19 @@ class Runs:
         return Run(thread_id=thread_id, status=record.status, requests=requests, error=record.error)
 
 
-def _check_name_is_own(setup: Setup) -> None:
+def _check_name_is_own(setup: Setup, *, warns: bool) -> None:
     """A worker takes every thread of its name, and all graphs that were given none share one."""
     if setup.name != _UNNAMED:
         return
-    advice = "Give each graph's Runner its own name=."
+    advice = "Give each graph's Runner its own name=, or compile the graph with one."
     for other in list(_setups):
         is_namesake = (other.core, other.name) == (setup.core, setup.name)
         if is_namesake and _outline(other.graph) != _outline(setup.graph):
             raise ConfigurationError(f"Two different graphs have no name. {advice}")
-    log.warning("This Runner has no name, so it serves every unnamed graph's threads. %s", advice)
+    if warns:
+        log.warning(
+            "This Runner has no name, so it serves every unnamed graph's threads. %s", advice
+        )
 
 
 def _outline(graph: AnyGraph) -> dict[str, Any]:

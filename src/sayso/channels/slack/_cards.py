@@ -59,13 +59,7 @@ def subject(request: Request) -> str:
 
 
 def closed_reason(view: View) -> str:
-    if view.request.decision is not None:
-        return blocks.clipped(display.outcome(view.request, view.names), 500)
-    if view.owner_removed or (view.copy.retired and view.copy.role == "request"):
-        return "You are no longer asked about this here."
-    if view.superseded:
-        return "✏️ This was edited. The new version is in a later message."
-    return "⏰ This was an earlier reminder."
+    return blocks.clipped(view.why_closed, 500)
 
 
 def picked_field(request: Request) -> Field | None:

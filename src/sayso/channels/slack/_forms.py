@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sayso._domain import fields, paths, pytypes, schemas, validation
+from sayso._domain import fields, paths, validation
 from sayso._domain.answers import Answer
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
@@ -76,8 +76,7 @@ class Form:
         """One pass over the schema: a pass for each field of a large form would take too long."""
         schema = self._request.schema or {}
         try:
-            found = schemas.problems(value, schema)
-            found += pytypes.type_problems(value, schema, self._request.id)
+            found = validation.problems_of(value, self._request)
         except InvalidAnswer as error:
             return {one.block_id: str(error) for one in given[:1]}
         return {

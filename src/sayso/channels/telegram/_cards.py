@@ -60,15 +60,7 @@ def draw(view: View) -> Card:
 
 
 def closed_reason(view: View) -> str:
-    if view.request.decision is not None:
-        return shorten(display.outcome(view.request, view.names), 150)
-    if view.owner_removed or (view.copy.retired and view.copy.role == "request"):
-        return "You are no longer asked about this here."
-    if view.superseded:
-        return "✏️ This was edited. The new version is in a later message."
-    if view.copy.role == "reminder":
-        return "⏰ This was an earlier reminder."
-    return "Continued in a later message."
+    return shorten(view.why_closed, 150)
 
 
 def subject(request: Request) -> str:
