@@ -19,7 +19,7 @@ def receive(
     person = _person(tx, channel, sender)
     original = messages.get(tx, replied_to)
     original = original if original is not None and original.recipient == person else None
-    agent = original.sender if original else _agent_for(tx, person)
+    agent = original.sender if original else _agent_for(tx, site, person)
     if agent is None:
         return None
     try:
@@ -68,12 +68,12 @@ def talk_to(tx: Tx, site: Site, channel: str, sender: Sender, name: str) -> str 
         notes.put(tx, _choice_of(person), wanted)
         return f"You are now talking to {wanted}."
     choices = listed([f"/talk {agent}" for agent in agents], "or")
-    return f"You are talking to {_agent_for(tx, person)}. To switch, send {choices}."
+    return f"You are talking to {_agent_for(tx, site, person)}. To switch, send {choices}."
 
 
 def is_welcome(tx: Tx, site: Site, channel: str, sender: Sender) -> bool:
     person = _person(tx, channel, sender)
-    agent = _agent_for(tx, person)
+    agent = _agent_for(tx, site, person)
     return agent is not None and post.admits(tx, site, agent, person, None)
 
 
@@ -85,12 +85,16 @@ def _choice_of(person: str) -> str:
     return f"talks-to:{fold(person)}"
 
 
-def _agent_for(tx: Tx, person: str) -> str | None:
+def _agent_for(tx: Tx, site: Site, person: str) -> str | None:
     """A person stays with their agent, so that its restart sends their words to no other."""
     agents = messages.chatting_agents(tx)
     if (chosen := notes.get(tx, _choice_of(person))) in agents:
         return str(chosen)
-    return next(iter(sorted(agents, key=lambda agent: not _is_up(tx, agent))), None)
+
+    def rank(agent: str) -> tuple[bool, bool]:
+        return not post.admits(tx, site, agent, person, None), not _is_up(tx, agent)
+
+    return min(agents, key=rank, default=None)
 
 
 def _is_up(tx: Tx, agent: str) -> bool:

@@ -96,7 +96,9 @@ class Jobs:
         note, part = jsondata.load(Note, job.payload["note"]), job.payload["part"]
         if host.channel._notify(note, part, host):
             self._store.write(
-                lambda tx: outbox.revise(tx, job, payload=job.payload | {"part": part + 1})
+                lambda tx: outbox.revise(
+                    tx, job, payload=job.payload | {"part": part + 1}, attempts=0
+                )
             )
         else:
             self._store.write(lambda tx: outbox.finish(tx, job))
