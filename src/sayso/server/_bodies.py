@@ -25,7 +25,7 @@ _NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 async def read_json(request: Request) -> Any:
     """None for an empty body. The content type is not checked: `curl -d` sends a wrong one."""
     try:
-        text = (await _read(request)).decode("utf-8-sig")
+        text = (await read_body(request)).decode("utf-8-sig")
     except UnicodeError:
         raise InvalidCall("The body is not UTF-8 text.") from None
     if not text.strip():
@@ -64,7 +64,7 @@ def json_response(
     return Response(f"{text}\n", status, {**safe, **(headers or {})}, media_type)
 
 
-async def _read(request: Request) -> bytearray:
+async def read_body(request: Request) -> bytearray:
     refusal = f"The body is larger than {MAX_BODY_BYTES // 1024**2} MB."
     announced = request.headers.get("content-length", "")
     if announced.isdecimal() and float(announced) > MAX_BODY_BYTES:

@@ -19,7 +19,7 @@ log = logging.getLogger("sayso")
 MEDIA_TYPE = "application/problem+json"
 
 # Any other error of Sayso's is a 422.
-_STATUSES: dict[type, int] = {
+STATUSES: dict[type, int] = {
     errors.BadKey: 401,
     errors.NotAllowed: 403,
     errors.NotFound: 404,
@@ -54,7 +54,7 @@ def _problem(
 
 
 async def _refused(request: Request, error: errors.SaysoError) -> Response:
-    status = next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 422)
+    status = next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 422)
     cause = error.__context__
     if isinstance(cause, jsondata.NotStorable) and str(cause) == jsondata.TOO_LARGE:
         status = 413

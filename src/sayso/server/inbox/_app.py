@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayso._domain import errors
 from sayso._domain.inbox import PATH
-from sayso.server._problems import _STATUSES as STATUSES
+from sayso.server._problems import STATUSES
 from sayso.server.inbox import _connect, _lists, _operator, _push, _request, _settings
 from sayso.server.inbox._pages import STATIC, render
 from sayso.server.inbox._session import SignedOut

@@ -14,7 +14,7 @@ from sayso._domain.errors import InvalidCall, NotAllowed
 from sayso._domain.inbox import Viewer
 from sayso._service.engine import Engine
 from sayso._service.entrance import Entrance
-from sayso.server._bodies import _read as read_body
+from sayso.server._bodies import read_body
 from sayso.server._context import context_of
 
 COOKIE = "sayso_device"
