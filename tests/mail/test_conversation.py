@@ -297,3 +297,93 @@ def test_a_message_to_itself_gets_one_turn(agent, converse):
     bot.send("bot", "Hello")
     eventually(lambda: len(stored(bot, "done")) == 2)
     assert stored(bot, "queued") == ()
+
+
+def test_a_waiting_thread_holds_up_no_other_thread_of_the_same_sender(agent, converse):
+    graph = chat(lambda s: approving(s) if said(s)[-1] == "a pay" else recall(s))
+    converse(graph, bot := agent("bot"), thread_id=lambda message: message.body[0])
+    one = agent("one")
+    exchange(one, "a pay")
+    for body in ("a 2", "a 3"):
+        one.send("bot", body)
+    assert exchange(one, "b 1") == "b 1"
+    answer(bot, *pending(bot))
+    assert [next_message(one).body for _ in "123"] == ["a pay: True", "a pay a 2", "a pay a 2 a 3"]
+
+
+def test_new_leads_into_nobody_elses_thread(agent, converse):
+    converse(chat(recall), agent("bot"), thread_id=lambda m: "team" if m.sender < "b" else None)
+    for name in ("a1", "a2", "c"):
+        (sender := agent(name)).send("bot", "Hello")
+        next_message(sender)
+        sender.send("bot", "/new")
+        assert exchange(sender, name) == name
+    assert exchange(agent("c#1"), "mine") == "mine"
+
+
+def test_a_reply_that_cannot_be_sent_ends_in_an_apology(agent, converse):
+    converse(chat(lambda state: says("x" * 300_000)), bot := agent("bot"))
+    assert exchange(agent("one"), "Hello").startswith("Sorry")
+    assert "larger than" in stored(bot, "dead")[0].error
+
+
+def test_being_answered_lets_no_stranger_in(agent, converse):
+    converse(chat(recall), bot := agent("bot", []))
+    (stranger := agent("stranger")).send("bot", "Hello")
+    answer(bot, *pending(bot), "respond", value="Deliver once")
+    again = stranger.send("bot", "Again", reply_to=next_message(stranger))
+    assert again.status == "held"
+    answer(bot, *pending(bot), "reject")
+    refusal = next_message(stranger)
+    assert (refusal.kind, refusal.reply_to) == ("error", again.id)
+
+
+@pytest.mark.parametrize(("learns", "outcome"), [(True, "answered"), (False, "cancelled")])
+def test_an_agents_misfit_answer_is_asked_for_again(agent, converse, learns, outcome):
+    def choose(state):
+        return says("pro" if learns and "Not accepted" in said(state)[-1] else "Pro, I think")
+
+    converse(chat(choose), agent("bot"))
+    assert agent("shop").ask("Plan?", options=["basic", "pro"], to="bot").status == outcome
+
+
+def test_an_agents_question_can_be_passed_on_to_the_sender(agent, converse):
+    bot = agent("bot")
+
+    def relay(state):
+        text = said(state)[-1]
+        if text.startswith(("Question", "Reply")):
+            return says(interrupt("Which order?") if text[0] == "Q" else text.splitlines()[-1])
+        return {"messages": [tool_calls(("send_message", {"to": "billing", "body": text}))]}
+
+    def billing(state):
+        return says(f"Refunded {interrupt('Order?')}")
+
+    options = {"runner_options": {"plain": "text"}, "ask_sender": True}
+    converse(chat(relay, ToolNode([send_tool(bot)])), bot, **options)
+    converse(chat(billing), agent("billing"), **options)
+    (one := agent("one")).send("bot", "A refund, please")
+    one.send("bot", "A-17", reply_to=next_message(one))
+    assert next_message(one).body == "Refunded A-17"
+
+
+def test_a_turn_cannot_question_an_agent_for_ever(agent, converse):
+    def insist(state):
+        while True:
+            interrupt("Which city?")
+
+    converse(chat(insist), agent("bot"), {"plain": "text"}, ask_sender=True)
+    (one := agent("one")).send("bot", "Book it")
+    questions = 0
+    while (message := next_message(one)).kind == "question":
+        one.send("bot", "No idea", reply_to=message)
+        questions += 1
+    assert (questions, message.kind) == (20, "error")
+
+
+def test_send_tool_under_another_name_is_refused(agent):
+    send = send_tool(agent("other"))
+    runner = Runner(
+        graph_of({"node": lambda s: send.invoke({"to": "bot", "body": "Hi"})}), agent("bot")
+    )
+    assert "no reply would reach it" in runner.start({}).error

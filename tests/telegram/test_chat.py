@@ -8,6 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from sayso.langgraph import Conversation, Runner
+from tests.mail.support import next_message
 from tests.support.outbox import drained
 from tests.support.waiting import eventually, in_background
 from tests.telegram.support import answer, calls, catch_up, closed, execute, one_database
@@ -173,3 +174,20 @@ def test_mirrored_mail_is_quoted_as_written_under_a_banner(human, make_human, se
     ana.chat.wait_for("↩️ agent → scout", timeout=30)
     assert "nothing was recorded" in answer(ana, copy, "Stop").text
     assert len(heard) == 1
+
+
+def test_a_reply_to_a_note_for_the_owner_goes_to_the_agent_that_wrote_it(
+    human, make_human, serve, ana
+):
+    heard, billing = serve(human), make_human(name="billing")
+    note = billing.send("default", "Shall I close the books?")
+    ana.reply(ana.chat.wait_for("close the books"), "yes")
+    reply = next_message(billing)
+    assert (reply.body, reply.reply_to, heard) == ("yes", note.id, [])
+
+
+def test_an_agent_that_takes_no_chat_takes_no_reply_to_its_note(human, serve, ana):
+    heard = serve(human, chat=False)
+    human.send("default", "Done for today")
+    assert "takes no replies" in answer(ana, ana.chat.wait_for("Done for today"), "thanks").text
+    assert heard == []

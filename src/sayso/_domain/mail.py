@@ -40,6 +40,8 @@ class Letter:
     kind: MessageKind = "message"
     request_id: str | None = None
     from_person: bool = False
+    # The same for all mail from one thread of the sender's conversation.
+    topic: str | None = None
     hops: int = 0
     status: MessageStatus
     attempts: int = 0
@@ -152,6 +154,8 @@ class Incoming:
     letter: Letter
     turn: str
     partner: str
+    # Who can answer its questions: not an agent that is itself waiting for this turn's answer.
+    informant: str | None
     thread_id: str | None
     chapter: int
     is_chat: bool

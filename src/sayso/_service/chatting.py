@@ -18,8 +18,16 @@ def receive(
     """What to say now, which may be nothing. None if no agent takes chat messages."""
     person = _person(tx, channel, sender)
     original = messages.get(tx, replied_to)
-    original = original if original is not None and original.recipient == person else None
+    if replied_to and (original is None or not sending.has_received(tx, site, person, original)):
+        return "I cannot tell whom that reply is for, so it was not passed on."
     agent = original.sender if original else _agent_for(tx, site, person)
+    if (
+        original
+        and (box := messages.mailbox(tx, original.sender))
+        and box.has_conversation
+        and not box.chats_since
+    ):
+        return f"{agent} takes no replies, so yours was not passed on."
     if agent is None:
         return None
     try:
@@ -47,7 +55,7 @@ def _why_it_waits(tx: Tx, agent: str, person: str) -> str:
     if messages.count_between(tx, person, agent, ["queued"]) != 1:
         return ""
     chapter = post.chapter_of(tx, agent, person)
-    if any(row.chapter == chapter for row in messages.between(tx, person, agent, "parked")):
+    if [row.chapter for row in messages.between(tx, person, agent, "parked")].count(chapter) == 1:
         return (
             "I am still waiting on an earlier question, and will read this after that. If the "
             "question is yours to answer, use its buttons or reply to it. /new starts afresh."

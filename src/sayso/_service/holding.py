@@ -74,11 +74,23 @@ def settle(tx: Tx, site: Site, request_id: str) -> None:
 
 
 def _refuse(tx: Tx, site: Site, held: list[Stored], reason: str) -> None:
-    messages.remove(tx, [message.id for message in held])
+    """The first stays, with no text, so that its sender's turn can be told."""
+    messages.remove(tx, [message.id for message in held[1:]])
     for first in held[:1]:
         post.mirror(tx, site, first, reason)
+        messages.change(tx, first.id, status="done", body="", subject=None, key=None)
         if first.origin is not None:
             post.tell(tx, site, [tuple(first.origin)], body="Your message was not delivered.")
+        else:
+            post.follow_up(
+                tx,
+                sender=first.recipient,
+                recipient=first.sender,
+                kind="error",
+                body=f"Your message was not delivered. {reason}",
+                reply_to=first.id,
+                hops=first.hops + 1,
+            )
 
 
 def release_allowed(tx: Tx, site: Site, agent: str) -> None:

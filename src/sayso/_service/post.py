@@ -33,15 +33,19 @@ def admits(tx: Tx, site: Site, agent: str, sender: str, original: Stored | None)
         return True
     if policy == "nobody":
         return False
-    is_reply = original is not None and (original.sender, original.recipient) == (agent, sender)
-    if original and is_reply and messages.count_replies(tx, original.id) < _MAX_REPLIES:
+    is_muted = standing is not None and (standing.muted_until or 0) > tx.now
+    if original is not None and not is_muted and _invites_reply(tx, original, agent, sender):
         return True
     addresses = people.addresses_of(tx, sender)
     names = {sender, *people.groups_of(tx, sender), addresses.get("email", sender)}
     names |= {f"{channel}:{address}" for channel, address in addresses.items()}
-    return not set(allowed).isdisjoint(map(fold, names)) or any(
-        approver.person == sender for approver in audience.defaults(tx, site)
-    )
+    return not set(allowed).isdisjoint(map(fold, names)) or is_owner(tx, site, sender)
+
+
+def _invites_reply(tx: Tx, original: Stored, agent: str, sender: str) -> bool:
+    """Answering a stranger invites nothing, or "Deliver once" would let them in for good."""
+    is_own = (original.started_by, original.sender, original.recipient) == (agent, agent, sender)
+    return is_own and messages.count_replies(tx, original.id) < _MAX_REPLIES
 
 
 def queue(tx: Tx, site: Site, message_id: str) -> None:
@@ -58,14 +62,15 @@ def pose(tx: Tx, site: Site, request: Request, agent: str, thread: str | None) -
     messages.mailbox(tx, agent, lock=True)
     if not admits(tx, site, agent, request.agent, original):
         raise InvalidQuestion(f"The agent {agent!r} takes no questions from {request.agent!r}.")
-    form = f"\n\nReply with JSON of this schema: {jsondata.canonical(request.schema)}"
+    if original is not None and messages.count_replies(tx, original.id) >= _MAX_REPLIES:
+        raise InvalidQuestion(f"One turn can put {_MAX_REPLIES} questions to an agent at most.")
     messages.add(
         tx,
         id=(message_id := new_message_id()),
         sender=request.agent,
         recipient=agent,
         kind="question",
-        body=display.plain_text(request) + form * ("properties" in (request.schema or {})),
+        body=question_text(request),
         request_id=request.id,
         reply_to=original.id if original else None,
         from_person=False,
@@ -78,6 +83,23 @@ def pose(tx: Tx, site: Site, request: Request, agent: str, thread: str | None) -
         tx, request, delivery.MAIL, delivery.MAIL, agent, person_id=agent, status="sent"
     )
     tx.wake(topics.mail(agent))
+
+
+def question_text(request: Request) -> str:
+    form = f"\n\nReply with JSON of this schema: {jsondata.canonical(request.schema)}"
+    return display.plain_text(request) + form * ("properties" in (request.schema or {}))
+
+
+def follow_up(tx: Tx, **row: Any) -> None:
+    """Queue Sayso's own word to an agent, which no allowlist holds back."""
+    chapter = chapter_of(tx, row["recipient"], row["sender"])
+    message_id = new_message_id()
+    messages.add(tx, id=message_id, from_person=False, chapter=chapter, status="queued", **row)
+    tx.wake(topics.mail(row["recipient"]))
+
+
+def is_owner(tx: Tx, site: Site, person: str) -> bool:
+    return any(approver.person == person for approver in audience.defaults(tx, site))
 
 
 def chapter_of(tx: Tx, agent: str, sender: str) -> int:

@@ -40,7 +40,7 @@ def send(
     fingerprint = jsondata.fingerprint([recipient, draft.body, draft.subject, draft.reply_to])
     if (twin := _twin(tx, sender, draft, fingerprint)) is not None:
         return twin
-    original = _original(tx, sender, draft)
+    original = _original(tx, site, sender, draft)
     cause = messages.turn_on(tx, topics.thread(draft.thread)) if draft.thread else None
     before = [
         one.hops + 1 for one in (original, cause, after) if one is not None and origin is None
@@ -60,6 +60,7 @@ def send(
         "hops": max(before, default=0),
         "chapter": post.chapter_of(tx, recipient, sender) if is_agent else 0,
         "sent_from": None if cause is None else [cause.thread_id, cause.answers_to],
+        "started_by": original.started_by if original else sender,
         "status": "done",
     }
     if is_agent and row["hops"] > MAX_HOPS:
@@ -67,6 +68,7 @@ def send(
         post.mirror(tx, site, SimpleNamespace(**row), TOO_MANY_HOPS)
         return None
     if not is_agent:
+        row["started_by"] = None if after else row["started_by"]  # no hop limit ends a chat
         _to_person(tx, site, row, original)
     elif original is not None and (original.kind, original.sender) == ("question", recipient):
         _answer(tx, site, sender, original, draft.body)
@@ -112,16 +114,21 @@ def _twin(tx: Tx, sender: str, draft: Draft, fingerprint: str) -> Letter | None:
     return None if row is None else messages.letter(row)
 
 
-def _original(tx: Tx, sender: str, draft: Draft) -> Stored | None:
+def _original(tx: Tx, site: Site, sender: str, draft: Draft) -> Stored | None:
     if draft.reply_to is None:
         return None
     original = messages.get(tx, draft.reply_to)
-    is_theirs = original is not None and (
-        original.sender == sender or (original.recipient == sender and original.status != "held")
-    )
-    if not is_theirs:
+    if original is None or not (
+        original.sender == sender or has_received(tx, site, sender, original)
+    ):
         raise NotFound(f"reply_to names {draft.reply_to}, which is no message of {sender}'s.")
     return original
+
+
+def has_received(tx: Tx, site: Site, name: str, message: Stored) -> bool:
+    if message.recipient == DEFAULT_GROUP:
+        return post.is_owner(tx, site, name)
+    return bool(message.recipient == name and message.status != "held")
 
 
 def _to_person(tx: Tx, site: Site, row: dict[str, Any], original: Stored | None) -> None:
@@ -161,7 +168,7 @@ def _admission(tx: Tx, site: Site, row: dict[str, Any], original: Stored | None)
         # At once, and not in its turn: it is how a person gets past a thread that is waiting.
         messages.change_standing(tx, agent, sender, chapter=row["chapter"] + 1)
         return "done"
-    if messages.count_between(tx, sender, agent, ["queued"]) >= _MAX_QUEUED_OF_A_SENDER:
+    if messages.count_between(tx, sender, agent, ["queued", "parked"]) >= _MAX_QUEUED_OF_A_SENDER:
         raise NotAllowed(
             f"{agent!r} has {_MAX_QUEUED_OF_A_SENDER} unread messages from {sender!r}."
         )

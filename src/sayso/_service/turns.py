@@ -15,6 +15,7 @@ from sayso._domain.people import check_name
 from sayso._domain.text import shorten
 from sayso._domain.threads import ENDED, ThreadKey
 from sayso._service import directory, mail, post, sending
+from sayso._service import requests as request_rules
 from sayso._service import threads as thread_rules
 from sayso._service.site import Site
 from sayso._store import messages, requests, threads
@@ -84,7 +85,7 @@ class Turns:
         def work(tx: Tx, row: Stored) -> bool:
             messages.change(tx, row.id, thread=thread, thread_id=thread_id)
             owner = messages.turn_on(tx, thread)
-            if owner is None or owner.id == row.id:
+            if owner.id == row.id if owner else messages.is_first_for(tx, thread, row):
                 messages.change(tx, row.id, has_turn=True)
                 return True
             self._put_down(tx, row, "parked")
@@ -110,9 +111,13 @@ class Turns:
 
     def finish(self, message_id: str, reader: str, reply: str | None) -> None:
         def work(tx: Tx, row: Stored) -> None:
-            if reply is not None:
-                self._reply(tx, row, reply, "message")
-            mail.close(tx, row, "done")
+            refusal = None if reply is None else self._reply(tx, row, reply, "message")
+            if row.kind == "question":
+                self._after_question(tx, row, refusal or "The reply was empty.")
+            elif refusal is not None:
+                self._give_up(tx, row, f"Its reply could not be sent. {refusal}")
+            else:
+                mail.close(tx, row, "done")
 
         self._on(message_id, reader, work)
 
@@ -166,7 +171,12 @@ class Turns:
 
     def _incoming(self, tx: Tx, row: Stored) -> Incoming:
         partner = messages.get(tx, row.answers_to) or row
+        informant: Stored | None = partner
+        if row.kind == "question":
+            own = messages.get(tx, row.reply_to)
+            informant = messages.get(tx, own.sent_from[1]) if own and own.sent_from else None
         return Incoming(
+            informant=informant.sender if informant and informant.kind != "question" else None,
             letter=messages.letter(row),
             turn=f"{row.id}:{row.replays}",
             partner=partner.sender,
@@ -174,6 +184,19 @@ class Turns:
             chapter=row.chapter,
             is_chat=partner.origin is not None,
         )
+
+    def _after_question(self, tx: Tx, row: Stored, refusal: str) -> None:
+        """The asker is parked on it, so an answer that does not fit must not end the matter."""
+        request = requests.get(tx, row.request_id)
+        if request is not None and request.decision is None:
+            if messages.count_questions(tx, row) >= _TRIES_OF_A_GRAPH:
+                self._give_up(tx, row, f"No answer to its question was accepted. {refusal}")
+                return
+            question = post.question_text(request)
+            body = f"Not accepted: {refusal} Reply with the answer alone.\n\n{question}"
+            same = ("sender", "recipient", "kind", "request_id", "reply_to", "hops")
+            post.follow_up(tx, body=body, **{name: getattr(row, name) for name in same})
+        mail.close(tx, row, "done")
 
     def _put_down(self, tx: Tx, row: Stored, status: str) -> None:
         messages.change(tx, row.id, status=status, reader=None, due_at=0, attempts=0)
@@ -185,13 +208,16 @@ class Turns:
         record = None if key is None else threads.get(tx, key)
         if record is not None and record.progress.get("turn") == f"{row.id}:{row.replays}":
             thread_rules.cancel(tx, record.key)
+        asked = requests.get(tx, row.request_id) if row.request_id else None
+        if asked is not None and asked.approvers == (self._agent,):
+            request_rules.cancel_if_open(tx, asked.id, f"{self._agent} could not answer.")
         mail.bury(tx, row, error)
 
-    def _reply(self, tx: Tx, row: Stored, text: str, kind: MessageKind) -> None:
-        """A reply that cannot be sent must not make the turn run again."""
+    def _reply(self, tx: Tx, row: Stored, text: str, kind: MessageKind) -> str | None:
+        """Returns why it was refused, which must not make the turn run again."""
         partner = messages.get(tx, row.answers_to)
         if partner is None or (kind != "message" and partner.kind == "question"):
-            return
+            return None
         try:
             with tx.connection.begin_nested():
                 draft = Draft(to=partner.sender, body=text, reply_to=partner.id)
@@ -201,5 +227,5 @@ class Turns:
         except StorageError:
             raise
         except SaysoError as error:
-            log.warning("The reply to %s could not be sent. %s", row.id, error)
-            messages.change(tx, row.id, error=str(error))
+            return str(error)
+        return None

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, delete, exists, func, select, update
 
 from sayso._domain import topics
+from sayso._domain.jsondata import fingerprint
 from sayso._domain.mail import Letter
 from sayso._store.database import Tx, as_datetime
 from sayso._store.leases import is_leased
@@ -27,6 +28,7 @@ def letter(row: Stored) -> Letter:
         kind=row.kind,
         request_id=row.request_id,
         from_person=row.from_person,
+        topic=row.sent_from and fingerprint(row.sent_from[0])[:12],
         hops=row.hops,
         status=row.status,
         attempts=row.attempts,
@@ -77,9 +79,22 @@ def deliverable(tx: Tx, agent: str, reader: str | None, limit: int) -> list[Stor
 
 
 def heads(tx: Tx, agent: str, limit: int, only: str | None = None) -> list[Stored]:
-    """Those that are behind no other at all."""
-    which = [] if only is None else [messages.c.id == only]
-    return _free(tx, agent, _ahead(messages.alias()), limit, *which)
+    """Those that are behind none which is, or may turn out to be, for the same thread."""
+    earlier, which = messages.alias(), [] if only is None else [messages.c.id == only]
+    same_thread = earlier.c.thread.is_(None) | (earlier.c.thread == messages.c.thread)
+    return _free(tx, agent, _ahead(earlier) & same_thread, limit, *which)
+
+
+def is_first_for(tx: Tx, thread: str, message: Stored) -> bool:
+    earlier = _lane(message.sender, message.recipient) & (messages.c.seq < message.seq)
+    return not tx.execute(select(exists().where(earlier, messages.c.thread == thread))).scalar()
+
+
+def count_questions(tx: Tx, question: Stored) -> int:
+    same = _lane(question.sender, question.recipient) & (
+        messages.c.request_id == question.request_id
+    )
+    return tx.execute(select(func.count()).where(same)).scalar() or 0
 
 
 def _ahead(earlier: Any) -> ColumnElement[bool]:

@@ -298,6 +298,8 @@ messages = Table(
     Column("hops", Integer, nullable=False),
     Column("chapter", Integer, nullable=False),
     Column("sent_from", Json),
+    # The agent that began the exchange, and so has invited replies.
+    Column("started_by", Text),
     Column("status", Text, nullable=False),
     Column("reader", Text),
     Column("due_at", Double, nullable=False),

@@ -183,7 +183,7 @@ class Conversation:
             until="pause",
             input=input,
             turn=incoming.turn,
-            ask=incoming.partner if self._ask_sender else None,
+            ask=incoming.informant if self._ask_sender else None,
             given=Given({"configurable": {"sayso_sender": incoming.partner}}),
             should_stop=lambda: self._runs.stopper.is_set,
         )
@@ -208,7 +208,13 @@ class Conversation:
             reply = await self._reply(mode, drive.thread_id, progress)
             await mode.call(turns.finish, message_id, reader, reply)
         elif record.status in (*STOPPED, "cancelled"):
-            self._runs.log_if_stopped(drive)
+            if record.status in STOPPED:
+                log.error(
+                    "The turn for message %s failed. %s",
+                    message_id,
+                    record.error,
+                    exc_info=drive.cause,
+                )
             # Once someone has answered, running a node again could repeat what they approved.
             may_retry = record.status != "cancelled" and not progress.has_paused
             reason = record.error or "Its thread was cancelled."
@@ -219,8 +225,10 @@ class Conversation:
     async def _thread_of(self, mode: Mode, incoming: Incoming, message: Message) -> str:
         chosen = self._thread_id
         name = await mode.resolve(chosen(message)) if callable(chosen) else chosen
-        name = f"{message.to}:{message.sender}" if name is None else name
-        return checked_id(f"{name}#{incoming.chapter}" if incoming.chapter else name)
+        agent, sender = _escaped(message.to, "%:"), _escaped(message.sender, "%#")
+        if not incoming.chapter:
+            return checked_id(f"{agent}:{sender}" if name is None else name)
+        return checked_id(f"{agent if name is None else name}:{sender}#{incoming.chapter}")
 
     async def _reply(self, mode: Mode, thread_id: str, progress: Progress) -> str | None:
         graph = Graph(self._setup.graph, mode)
@@ -230,6 +238,11 @@ class Conversation:
             return None if reply is None or not str(reply).strip() else str(reply)
         before = progress.base and (await graph.state(config_of(thread_id, progress.base))).values
         return _chat_state.default_reply(state, before)
+
+
+def _escaped(name: str, marks: str) -> str:
+    """So that no name can spell another sender's thread."""
+    return name.translate({ord(mark): f"%{ord(mark):02X}" for mark in marks})
 
 
 @contextmanager

@@ -48,6 +48,11 @@ def send_tool(
         if allowed is not None and fold(to) not in map(fold, allowed):
             raise ToolException(f"Not sent. You can write only to {listed(allowed, 'or')}.")
         execution = current_execution("send_tool")
+        if execution.thread and execution.thread.agent != (agent := core.engine().agent):
+            raise ConfigurationError(
+                f"send_tool was given the client of {agent!r}, but the graph runs as "
+                f"{execution.thread.agent!r}, so no reply would reach it. Use that name."
+            )
         key = execution.key(jsondata.fingerprint([name, fold(to), body, subject]))
         try:
             sent = mailing.send(

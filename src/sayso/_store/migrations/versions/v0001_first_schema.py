@@ -222,6 +222,7 @@ def upgrade() -> None:
         sa.Column("hops", sa.Integer, nullable=False),
         sa.Column("chapter", sa.Integer, nullable=False),
         sa.Column("sent_from", sa.Text),
+        sa.Column("started_by", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("reader", sa.Text),
         sa.Column("due_at", sa.Double, nullable=False),
