@@ -11,7 +11,7 @@ import pytest
 from sayso._cli import demo, piped
 from tests.cli.support import finished, one_database, read_until, suggested
 
-PAID = "Refunded $120.00 to Dana Reyes"
+PAID = "Refunded $120.00 to Example Customer"
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def test_ctrl_c_parks_it(spawn, sayso, terminal, redirected):
 def test_it_asks_on_telegram(spawn, environment, tg, ana):
     environment(tg.env(ana))
     process = spawn("demo")
-    card = ana.chat.wait_for("Refund Dana Reyes?", timeout=60)
+    card = ana.chat.wait_for("Refund Example Customer?", timeout=60)
     ana.tap(card, "Approve")
     assert PAID in finished(process)[0]
     assert "Approved by" in card.text
@@ -129,12 +129,12 @@ def test_with_only_a_token_it_connects_a_phone_once(spawn, environment, tg):
     kim = tg.user("Kim", started=False)
     process = spawn("demo")
     link = re.search(r"https://\S+", read_until(process.stdout, "connects you"))[0]
-    card = kim.chat.wait_for("Refund Dana Reyes?", after=kim.open_link(link), timeout=60)
+    card = kim.chat.wait_for("Refund Example Customer?", after=kim.open_link(link), timeout=60)
     kim.tap(card, "Reject")
     assert "No refund" in finished(process)[0]
 
     process = spawn("demo")
-    kim.tap(kim.chat.wait_for("Refund Dana Reyes?", after=card, timeout=60), "Approve")
+    kim.tap(kim.chat.wait_for("Refund Example Customer?", after=card, timeout=60), "Approve")
     out = finished(process)[0]
     assert PAID in out
     assert "https://" not in out

@@ -26,7 +26,7 @@ class State(TypedDict, total=False):
 
 TICKET: State = {
     "order": "A-1042",
-    "customer": "Dana Reyes",
+    "customer": "Example Customer",
     "complaint": "The kettle and both cups arrived cracked.",
     "prices": [84, 18, 18],
 }
