@@ -51,10 +51,10 @@ def test_people_add_marks_an_admin(start):
 
 def test_the_demo_can_be_answered_in_the_inbox(start, human):
     demo = start("demo", "--web")
-    browser, link = browser_for(read_until(demo.stdout, "Refund Dana"))
+    browser, link = browser_for(read_until(demo.stdout, "Refund Example"))
     with browser:
         waiting = browser.open(link).press("Connect")
-        form = browser.open(waiting.html.select_one(".requests a")["href"]).follow("Edit")
+        form = browser.open(waiting.html.select_one(".requests a")["href"]).press("Edit")
         form.fill({"Amount": "40"}).press("Review edits").press("Approve")
         assert "Refunded $40.00" in read_until(demo.stdout, "Ctrl-C closes it")
         assert "Approved with edits" in browser.open("history").text
