@@ -146,3 +146,31 @@ def test_other_spellings(text, kind, value):
 def test_what_is_not_that_kind_of_value_is_refused(text, kind):
     with pytest.raises(InvalidAnswer):
         read(text, kind)
+
+
+@given(st.integers(-(10**30), 10**30))
+def test_a_whole_number_is_never_rounded(number):
+    assert read(str(number), "number") == read(f"{number}.00", "number") == number
+
+
+@pytest.mark.parametrize("kind", ["text", "any"])
+@pytest.mark.parametrize(
+    ("old", "entry", "meant"),
+    [
+        ("  a\r\n  b\r\n", "  a\n  c\n", "  a\r\n  c\r\n"),
+        ("a\nb\r\n", "a\r\nc\r\n", "a\nc\n"),
+        ("  a\n", "  b\n", "  b\n"),
+        (" a", "a", "a"),
+        ("a", " b\n", "b"),
+        (None, " a\r\n b\r\n", " a\n b\n"),
+        ("a\n", '"a"\n"b"\n', '"a"\n"b"\n'),
+    ],
+)
+def test_a_box_keeps_the_layout_of_a_text(kind, old, entry, meant):
+    assert typed.read_box(entry, Field(path=(), label="Text", kind=kind, current=old)) == meant
+
+
+def test_in_a_chat_a_text_keeps_its_line_ends_and_what_its_quotes_hold():
+    assert read("a\nc", "text", current="a\r\nb") == "a\r\nc"
+    assert read('"  a\nc\n"', "text", current="  a\r\nb\r\n") == "  a\r\nc\r\n"
+    assert read('"b"', "text", current="a") == '"b"'

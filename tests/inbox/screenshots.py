@@ -35,7 +35,7 @@ def tour(page, link, asked):
     for name, request in asked.items():
         page.goto(f"{root}requests/{request.id}")
         yield name
-    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("button", name="Edit").click()
     page.get_by_label("Amount").fill("84")
     yield "edit"
     page.get_by_role("button", name="Review edits").click()
@@ -54,6 +54,7 @@ def tour(page, link, asked):
     page.goto(f"{root}?q=zebra")
     yield "no-match"
     for path in (
+        "notes",
         "settings",
         "operator",
         *(f"operator/{p}" for p in ("requests", "threads", "deliveries", "people")),

@@ -56,7 +56,7 @@ LEAST = {"Price": "9,50", "Day": "2027-01-02", "Size": "M", "Home › City": "Os
 
 def editing(human, ana, args):
     request = human.submit("Go?", action="go", args=args, editable=True, to="ana")
-    return request, ana.read(request).follow("Edit")
+    return request, ana.read(request).press("Edit")
 
 
 def approved(human, request, form):
@@ -156,7 +156,7 @@ def test_a_recursive_part_is_typed_as_json(human, ana):
 
 def test_an_edit_shows_old_and_new_before_and_after_it_counts(human, ana):
     request = human.submit("Refund?", to="ana", **REFUND)
-    form = ana.read(request).follow("Edit")
+    form = ana.read(request).press("Edit")
     assert "Nothing is changed" in form.press("Review edits").text
     preview = form.fill({"Amount": "40", "Comment": "Half"}).press("Review edits")
     assert human.get(request.id).revision == 1
@@ -216,7 +216,7 @@ def test_nested_arguments_links_and_the_timeline_are_readable(human, ana, ben):
 
 def test_a_stale_edit_is_not_laid_over_another(human, ana):
     request = human.submit("Refund?", to=["ana", "ben"], quorum=2, **REFUND)
-    preview = ana.read(request).follow("Edit").fill({"Amount": "40"}).press("Review edits")
+    preview = ana.read(request).press("Edit").fill({"Amount": "40"}).press("Review edits")
     human.decide(request.id, "approve", by="ben", args={"amount": 90})
     page = preview.press("Approve")
     assert page.status == 409 and "was not recorded" in page.text
@@ -252,3 +252,67 @@ def test_a_form_that_the_page_did_not_offer_is_refused(human, ana, tampered):
     assert page.all("#answer :is(a, button)") == ["Approve"]
     assert page.press("Approve", **tampered).status in (413, 422)
     assert (human.get(request.id).status, human.get(request.id).revision) == ("pending", 1)
+
+
+def test_hidden_characters_in_a_box_are_spelled_out_beside_it(human, ana):
+    class Payee(BaseModel):
+        account: str = "DE89\u202e0073\u202c\u200b"
+        tags: list[str] = ["a\0"]
+        plain: str = "é\tb\r\n"
+
+    page = ana.read(human.submit("Pay?", schema=Payee, to="ana"))
+    assert page.all(".notes .hint") == [
+        "With its hidden characters: DE89⟨U+202E⟩0073⟨U+202C⟩⟨U+200B⟩",
+        "With its hidden characters: a⟨U+0000⟩",
+    ]
+
+
+def test_an_edit_keeps_a_text_s_layout_and_a_number_s_digits(human, ana):
+    request, form = editing(human, ana, {"code": "    x = 1\r\n    y = 2\r\n", "size": 1.5})
+    form.fill({"Code": "    x = 1\n    y = 3\n", "Size": str(2**53 + 1)})
+    wanted = {"code": "    x = 1\r\n    y = 3\r\n", "size": 2**53 + 1}
+    assert approved(human, request, form) == wanted
+
+
+class Pause(BaseModel):
+    seconds: int = 5
+
+
+class Retry(BaseModel):
+    attempts: int = 3
+    notify: bool = True
+    pause: Pause
+
+
+class Job(BaseModel):
+    retry: Retry | None = None
+
+
+@pytest.mark.parametrize("entries", [{}, {"Attempts": "3"}, {"Notify": "Yes"}, {"Seconds": "5"}])
+def test_an_absent_section_is_blank_and_its_defaults_can_be_chosen(human, ana, entries):
+    request = human.submit("Job?", schema=Job.model_json_schema(), to="ana")
+    page = ana.read(request)
+    assert page.control("Attempts")["value"] == page.control("Seconds")["value"] == ""
+    assert not page.html.select("#answer :is([checked], [selected])")
+    assert page.all(".notes .hint")[1:] == ["Default: 3", "Default: Yes", "Default: 5"]
+    page.fill(entries).press("Send")
+    chosen = {"attempts": 3, "notify": True, "pause": {"seconds": 5}}
+    assert human.wait(request.id, 10).value == {"retry": chosen if entries else None}
+
+
+def test_a_comment_follows_the_person_from_page_to_page(human, ana):
+    request = human.submit("Refund?", allow=["approve", "edit", "respond"], to="ana", **REFUND)
+    page = ana.read(request).fill({"Comment": "One\ntwo"})
+    page.press("Edit").press("Back").press("Reply").press("Back").press("Approve")
+    assert human.wait(request.id, 10).comment == "One\ntwo"
+
+
+def test_old_and_new_values_never_look_the_same(human, ana):
+    old, new = {"a": "100", "b": True, "c": "x\ty"}, {"a": 100, "b": "Yes", "c": "x    y"}
+    request = human.submit(
+        "Go?", action="go", args=old, schema={"type": "object"}, editable=True, to="ana"
+    )
+    human.decide(request.id, "approve", by="ana", args=new)
+    page = ana.read(request)
+    assert page.all("del .text") == ['"100"', "Yes", r'"x\ty"']
+    assert page.all("ins .text") == ["100", '"Yes"', '"x y"']

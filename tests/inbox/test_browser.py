@@ -69,7 +69,7 @@ def test_connect_edit_and_approve_resumes_a_graph(human, connected, tmp_path, op
             pending(human)
             page.reload()
         page.get_by_role("link", name="Refund").click()
-        page.get_by_role("link", name="Edit").click()
+        button(page, "Edit").click()
         page.get_by_label("Amount").fill("500")
         page.get_by_label("Amount").press("Enter")
         expect(page.get_by_label("Amount")).to_have_accessible_description(
@@ -106,7 +106,7 @@ def test_awkward_content_does_not_widen_a_phone_s_page(human, connected):
     human.submit(word, details=word, action=word[:100], args={word: word, "deep": deep},
                  editable=True, links={word: f"https://example.com/{word}"}, to="ana")  # fmt: skip
     page = connected(**PHONE)
-    for link in (".requests a", "a[href*='do=edit']", ".back"):
+    for link in (".requests a", "[name=open][value=edit]", ".back"):
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, link
         with page.expect_navigation():
             page.locator(link).click()
@@ -167,8 +167,20 @@ def test_a_browser_alters_no_value_that_was_left_alone(human, connected):
     request = human.submit("Go?", action="go", args=Awkward(), editable=True, to="ana")
     page = connected(**DESKTOP)
     page.get_by_role("link", name="Go?").click()
-    page.get_by_role("link", name="Edit").click()
+    button(page, "Edit").click()
     page.get_by_label("Count").fill("2")
     page.keyboard.press("Enter")
     button(page, "Approve").click()
     assert human.wait(request.id, 30).args == request.args | {"count": 2}
+
+
+def test_an_open_page_drops_an_approval_that_an_edit_has_voided(human, connected):
+    request = human.submit("Refund?", to=["ana", "ben"], quorum=2, **REFUND)
+    page = connected(**PHONE)
+    page.get_by_role("link", name="Refund?").click()
+    button(page, "Approve").click()
+    expect(page.get_by_text("You approved")).to_be_visible()
+    human.decide(request.id, "approve", by="ben", args={"amount": 99})
+    expect(page.locator("#stale")).to_be_visible()
+    expect(page.get_by_text("You approved")).to_have_count(0)
+    expect(page.locator(".people li", has_text="(you)")).to_contain_text("Waiting")

@@ -181,3 +181,37 @@ def test_a_modal_is_kept_when_membership_cannot_be_checked(make_human, slack, an
     assert "Send this again" in modal.submit({"Reason": "No"}).errors["Reason"]
     modal.submit()
     assert human.wait(request.id, 10).comment == "No"
+
+
+@one_database
+def test_an_edit_keeps_or_changes_outer_whitespace_even_if_slack_trims(human, ana):
+    args = {"code": "    x = 1\r\n    y = 2\r\n", "cmd": " ls", "kept": " a\n", "list": "a\nb"}
+    request, modal = form(human, ana, action="save", args=args, editable=True)
+    box = {name: one["element"].get("initial_value", "") for name, one in modal.inputs.items()}
+    assert "quotes" in modal.inputs["Cmd"]["hint"]["text"]
+    trimmed = {"Code": box["Code"].replace("2", "3").strip(), "Kept": box["Kept"].strip()}
+    modal.submit(trimmed | {"Cmd": "ls", "List": "  a\nb\n"})
+    edits = {"code": "    x = 1\r\n    y = 3\r\n", "cmd": "ls", "list": "  a\nb\n"}
+    assert human.wait(request.id, 10).args == args | edits
+
+
+@one_database
+def test_a_default_is_spelled_out_and_sent_as_shown(human, ana):
+    defaults = {"account": "DE89\u202e0073", "long": "\u200b" * 3000, "plain": "a\tb"}
+    properties = {name: {"type": "string", "default": one} for name, one in defaults.items()}
+    request, modal = form(human, ana, schema={"type": "object", "properties": properties})
+    assert "DE89⟨U+202E⟩0073" in modal.text and modal.text.count("⟨U+200B⟩") == 3000
+    assert modal.text.count("hidden characters") == 2
+    modal.submit()
+    assert human.wait(request.id, 10).value == defaults
+
+
+@one_database
+def test_an_edit_of_a_value_s_type_can_be_seen(human, ana):
+    request = human.submit(
+        "Go?", action="go", args={"n": "100", "ok": "Yes"}, schema={"type": "object"}, editable=True
+    )
+    card = ana.sees("Go?")
+    human.decide(request.id, "approve", by="operator", args={"n": 100, "ok": True})
+    text = closed(card, "Approved with edits").text
+    assert 'N: "100" → 100' in text and 'Ok: "Yes" → Yes' in text

@@ -47,6 +47,27 @@ def show(value: Any) -> str:
     return visible(f'"{value}"' if misleading else value)
 
 
+def show_change(new: Any, old: Any) -> tuple[str, str]:
+    """Two different values, so that they look different: `"100"` is not `100`."""
+    is_retyped = isinstance(new, str) != isinstance(old, str) and _NONE not in map(show, (new, old))
+    if not is_retyped and show(new) != show(old):
+        return show(new), show(old)
+    return _exactly(new), _exactly(old)
+
+
+def _exactly(value: Any) -> str:
+    if value is paths.MISSING:
+        return "(left out)"
+    return visible(json.dumps(value, ensure_ascii=False)) if isinstance(value, str) else show(value)
+
+
+def spelled_out(text: str) -> str | None:
+    """What to show beside a box that holds `text`, if the box itself would hide part of it."""
+    shown = visible(text)
+    is_plain = shown == text.replace("\r\n", "\n").replace("\t", "    ")
+    return None if is_plain else f"With its hidden characters: {shown}"
+
+
 def lines(data: Any, schema: Schema | None = None, old: Any = None) -> list[Line]:
     """A line for each value in `data`, marking those that differ from `old`."""
     before = data if old is None else old
@@ -57,8 +78,8 @@ def lines(data: Any, schema: Schema | None = None, old: Any = None) -> list[Line
     shown = []
     for path, label in zip(leaves, labels, strict=True):
         new, was = paths.get(data, path), paths.get(before, path)
-        unchanged = paths.MISSING not in (new, was) and same(new, was)
-        shown.append(Line(label, show(new), None if unchanged else show(was)))
+        unchanged = new is was or (paths.MISSING not in (new, was) and same(new, was))
+        shown.append(Line(label, show(new)) if unchanged else Line(label, *show_change(new, was)))
     return shown
 
 

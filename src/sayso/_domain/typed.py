@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -22,6 +23,8 @@ BLANK = "-"  # leaves an optional field out, or clears one that may be empty
 _YES = {"yes", "y", "yep", "yeah", "ok", "okay", "approve", "approved", "👍", "✅"}
 _NO = {"no", "n", "nope", "reject", "rejected", "deny", "👎", "🚫", "❌"}
 _LONGEST_SCALAR = 100
+_EXACT_FLOATS = 2**53
+_TEXT_KINDS = ("text", "any")
 _MONTHS = "january february march april may june july august september october november december"
 _THOUSANDS_OR_FRACTION = r"([1-9][0-9]{0,2})[.,]([0-9]{3})"
 _HINTS = {
@@ -63,6 +66,8 @@ def read(text: str, field: Field) -> Any:
     if len(text) > MAX_BYTES:
         raise InvalidAnswer(f"The answer {TOO_LARGE}.", field.name or None)
     text = text.replace("\r\n", "\n").strip()
+    if is_in_quotes(text, field):
+        return _with_old_line_ends(text[1:-1], field)
     is_word = field.kind not in ("text", "choice") and fold(text) in ("none", "null")
     if field.nullable and (text == BLANK or is_word):
         return None
@@ -70,12 +75,41 @@ def read(text: str, field: Field) -> Any:
     try:
         if not text:
             raise _Unreadable(f"is empty. Type {hint(field)}.")
-        return _READERS[field.kind](text, field)
+        value = _READERS[field.kind](text, field)
+        is_text = field.kind in _TEXT_KINDS and value == text
+        return _with_old_line_ends(text, field) if is_text else value
     except _Unreadable as error:
         reason = f"{quoted if text else 'The answer'} {error}"
     except (ValueError, ArithmeticError, RecursionError):
         reason = f"{quoted} is not {hint(field)}."
     raise InvalidAnswer(reason, field.name or None)
+
+
+def read_box(text: str, field: Field) -> Any:
+    """`read` for a form's box, in which a text's indentation and last line break are content."""
+    if field.kind not in _TEXT_KINDS:
+        return read(text, field)
+    text = text.replace("\r\n", "\n")
+    value = read(text, replace(field, current=None))  # so that quotes are content too
+    if value != text.strip():
+        return value
+    return _with_old_line_ends(text if "\n" in value or is_padded(field) else value, field)
+
+
+def is_padded(field: Field) -> bool:
+    """Whether it holds a text with whitespace at an end, which a chat shows in quotes."""
+    old = field.current
+    return field.kind in _TEXT_KINDS and isinstance(old, str) and old != old.strip()
+
+
+def is_in_quotes(text: str, field: Field) -> bool:
+    """Chats trim what is sent, so the quotes around a padded text are how its ends survive."""
+    return is_padded(field) and re.fullmatch(r'".*"', text.strip(), re.DOTALL) is not None
+
+
+def _with_old_line_ends(text: str, field: Field) -> str:
+    old = field.current if isinstance(field.current, str) else ""
+    return text.replace("\n", "\r\n") if 0 < old.count("\n") == old.count("\r\n") else text
 
 
 def _short(text: str) -> str:
@@ -116,6 +150,12 @@ def _integer(text: str, field: Field) -> int:
     if number != int(number):
         raise ValueError
     return int(number)
+
+
+def _number(text: str, field: Field) -> float:
+    number = _decimal(text)
+    is_vast_and_whole = number == int(number) and abs(int(number)) >= _EXACT_FLOATS
+    return int(number) if is_vast_and_whole else float(number)
 
 
 def _boolean(text: str, field: Field) -> bool:
@@ -238,7 +278,7 @@ def _anything(text: str, field: Field) -> Any:
 _READERS: dict[str, Callable[[str, Field], Any]] = {
     "text": lambda text, field: text,
     "integer": _integer,
-    "number": lambda text, field: float(_decimal(text)),
+    "number": _number,
     "decimal": lambda text, field: f"{_decimal(text):f}",
     "boolean": _boolean,
     "date": lambda text, field: _date(text).isoformat(),

@@ -17,6 +17,7 @@ from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadKey
 from sayso._service.engine import Engine
 from sayso._service.mail import Mail
+from sayso._store import requests as rows
 
 
 def submission_from(body: Mapping[str, Any]) -> Submission:
@@ -45,14 +46,19 @@ class Access:
 
     def get(self, request_id: str) -> Request:
         request = self.engine.get(request_id, self._agent)
-        if self.key.role == "approver" and self.key.name not in request.approvers:
+        if not self._owns(request) and not self._is_asked(request):
             raise NotFound(f"There is no request {request.id!r} for {self.key.name}.")
         return self._as_seen(request)
 
+    def _owns(self, request: Request) -> bool:
+        return self.key.role == "admin" or request.agent == self._agent
+
+    def _is_asked(self, request: Request) -> bool:
+        return self.engine.store.read(lambda tx: rows.may_read(tx, request.id, self.key.name))
+
     def _as_seen(self, request: Request) -> Request:
         """`metadata` and `key` are for whoever asked."""
-        is_theirs = self.key.role == "admin" or request.agent == self._agent
-        return request if is_theirs else replace(request, metadata={}, key=None)
+        return request if self._owns(request) else replace(request, metadata={}, key=None)
 
     def search(self, status: str | None, after: str | None, limit: int) -> list[Request]:
         approver = self.key.name if self.key.role == "approver" else None

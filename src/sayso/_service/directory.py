@@ -23,7 +23,7 @@ from sayso._domain.people import (
 from sayso._domain.text import fold
 from sayso._service import delivery, requests
 from sayso._service.site import Site, room_group
-from sayso._store import audit, copies, devices, keys, messages, people
+from sayso._store import audit, copies, devices, inbox, keys, messages, people
 from sayso._store import requests as rows
 from sayso._store.database import Tx
 
@@ -164,7 +164,7 @@ def _absorb(tx: Tx, stand_in: str, person: str) -> None:
     own = people.addresses_of(tx, person)
     devices.hand_over(tx, stand_in, person)
     keys.hand_over(tx, stand_in, person)
-    people.forget(tx, stand_in)
+    _forget(tx, stand_in)
     for channel, address in inherited:
         if channel not in own:
             people.add_address(tx, channel, address, person)
@@ -176,16 +176,28 @@ def remove_person(tx: Tx, person_id: str, group: str | None) -> None:
     if found is None or found.kind != "person":
         raise NotFound(f"There is no person {person_id!r}. `sayso people list` shows who there is.")
     if group is None:
-        people.forget(tx, found.id)
+        _forget(tx, found.id)
         keys.revoke_approver(tx, found.id)
         messages.forget_sender(tx, found.id)
     else:
         given = check_name(group, "The group's name")
         group = next((g for g in people.groups_of(tx, found.id) if fold(g) == fold(given)), given)
-        if not people.leave(tx, group, found.id):
+        if not _leave(tx, group, found.id):
             raise NotFound(f"{found.id!r} is not in a group {group!r}.")
     _stop_asking(tx, found.id, group)
     audit.record(tx, "person_removed", person=found.id, group=group)
+
+
+def _forget(tx: Tx, person: str) -> None:
+    """The id is free again, and whoever takes it inherits nothing."""
+    people.forget(tx, person)
+    rows.end_history(tx, person, None)
+    inbox.end_notes(tx, person)
+
+
+def _leave(tx: Tx, group: str, person: str) -> bool:
+    rows.end_history(tx, person, group)
+    return people.leave(tx, group, person)
 
 
 def _could_have_voted(tx: Tx, person: str) -> list[str]:
@@ -221,7 +233,7 @@ def sync_room(tx: Tx, room: Room) -> None:
     for person in wanted:
         people.join(tx, group, person)
     for person in set(people.members_of(tx, group)) - wanted:
-        people.leave(tx, group, person)
+        _leave(tx, group, person)
         _stop_asking(tx, person, group)
 
 

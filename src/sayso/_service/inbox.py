@@ -89,7 +89,7 @@ class Inbox:
 
         def read(tx: Tx) -> list[Letter]:
             is_default = person in people.members_of(tx, DEFAULT_GROUP)
-            return lists.notes(tx, [person, *[DEFAULT_GROUP] * is_default], before, PAGE + 1)
+            return lists.notes(tx, person, [DEFAULT_GROUP] * is_default, before, PAGE + 1)
 
         found = self._store.read(read)
         return found[:PAGE], found[PAGE - 1].id if len(found) > PAGE else None
@@ -118,7 +118,7 @@ class Inbox:
             request = requests.find(tx, request_id)
         except NotFound:
             raise NotFound(_NO_REQUEST) from None
-        may_see = viewer.is_admin or viewer.person in request.approvers
+        may_see = viewer.is_admin or rows.may_read(tx, request.id, viewer.person)
         if not may_see or viewer.only_request not in (None, request.id):
             raise NotFound(_NO_REQUEST)
         return _as_it_stands(tx, request)

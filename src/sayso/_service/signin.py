@@ -100,7 +100,7 @@ def with_link(tx: Tx, token: str) -> Viewer:
     """Never an admin, whoever they are: a forwarded email must give away one request at most."""
     request_id, person = devices.pass_with(tx, token) or ("", "")
     request = requests.get(tx, request_id)
-    if request is not None and person in request.approvers:
+    if request is not None and requests.may_read(tx, request.id, person):
         ended = request.expires_at if request.decision is None else request.decision.decided_at
         if ended is None or tx.moment < ended + PASS_OUTLIVES_DECISION:
             return Viewer(person=person, name=_viewer(tx, person).name, only_request=request.id)

@@ -76,8 +76,7 @@ def search(
     if agent is not None:
         query = query.where(requests.c.agent == agent)
     if approver is not None:
-        asked = select(approvers.c.request_id).where(approvers.c.person_id == approver)
-        query = query.where(requests.c.id.in_(asked))
+        query = query.where(requests.c.id.in_(readable_by(approver)))
     if status == "expired":  # the deadline holds before its timer has fired
         overdue = (requests.c.status == "pending") & (requests.c.expires_at <= tx.now)
         query = query.where((requests.c.status == status) | overdue)
@@ -123,7 +122,7 @@ def approvers_of(tx: Tx, request_id: str) -> list[Approver]:
 
 def add_approvers(tx: Tx, request_id: str, added: Iterable[Approver]) -> None:
     rows = [
-        {"request_id": request_id, "person_id": person, "via": via, "open": True}
+        {"request_id": request_id, "person_id": person, "via": via, "open": True, "removed": False}
         for person, via in added
     ]
     if rows:
@@ -133,6 +132,24 @@ def add_approvers(tx: Tx, request_id: str, added: Iterable[Approver]) -> None:
 def remove_approver(tx: Tx, request_id: str, person: str, via: str | None) -> None:
     rows = (approvers.c.request_id == request_id) & (approvers.c.person_id == person)
     tx.execute(delete(approvers).where(rows if via is None else rows & (approvers.c.via == via)))
+
+
+def end_history(tx: Tx, person: str, via: str | None) -> None:
+    """Shut them out of the closed requests that asked them: all, or those through one group."""
+    rows = (approvers.c.person_id == person) & ~approvers.c.open
+    statement = update(approvers).values(removed=True)
+    tx.execute(statement.where(rows if via is None else rows & (approvers.c.via == via)))
+
+
+def readable_by(person: str) -> Select[Any]:
+    """The ids of the requests that this person may read as one of those asked."""
+    theirs = (approvers.c.person_id == person) & ~approvers.c.removed
+    return select(approvers.c.request_id).where(theirs)
+
+
+def may_read(tx: Tx, request_id: str, person: str) -> bool:
+    query = readable_by(person).where(approvers.c.request_id == request_id)
+    return tx.execute(query).first() is not None
 
 
 def open_for(

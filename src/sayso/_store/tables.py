@@ -151,6 +151,8 @@ approvers = Table(
     Column("person_id", Text, primary_key=True),
     Column("via", Text, primary_key=True),
     Column("open", Boolean, nullable=False),
+    # They were removed after the request closed. The row stays as a record, and gives no access.
+    Column("removed", Boolean, nullable=False),
     Index("sayso_approvers_person", "person_id", "open"),
 )
 

@@ -76,9 +76,9 @@ class Screen:
         return self.page.fill({"Comment": reason or ""}).press("Reject").text
 
     def respond(self, values):
-        page = self.page.follow("Reply") if "Reply" in self.page.all("a") else self.page
+        page = self.page.press("Reply") if "Reply" in self.page.all("button") else self.page
         return page.fill(values).press("Send").text
 
     def edit(self, values):
-        page = self.page.follow("Edit").fill(values).press("Review edits")
+        page = self.page.press("Edit").fill(values).press("Review edits")
         return (page.press("Approve") if page.status == 200 else page).text

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from sayso._domain import jsondata, paths, typed
+from sayso._domain import display, jsondata, paths, typed
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
 from sayso._domain.text import one_line, visible
@@ -16,6 +16,9 @@ from sayso.channels.slack._blocks import Json
 _MOST_OPTIONS, _LONGEST_TEXT, _LONGEST_LABEL = 100, 3000, 2000
 _LISTING_SIZE = 50_000
 _TOO_LONG = "Too long for Slack's box. Leave it empty to keep it, or type what replaces it."
+_IN_QUOTES = (
+    "The outer quotes are not part of it. They keep the spaces and line breaks at its ends."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Input:
         hints = [visible(field.description or "").strip()]
         if self._has_current and not self._initial and not self._is_menu and field.current != "":
             hints.append(_TOO_LONG)
+        elif typed.is_padded(field):
+            hints.append(_IN_QUOTES)
         hint = "\n".join(filter(None, hints))
         block = {
             "type": "input",
@@ -41,22 +46,26 @@ class Input:
         lines = [
             blocks.paragraph(blocks.span(one)) for one in (listing if self._is_menu else labels)
         ]
-        return [*blocks.rich(blocks.fitting(lines, _LISTING_SIZE)), block]
+        spelled = display.spelled_out(self._initial)  # a hint would be too short for it
+        below = blocks.note(spelled) if spelled else []
+        return [*blocks.rich(blocks.fitting(lines, _LISTING_SIZE)), block, *below]
 
     def read(self, entry: str) -> Any:
         """The value, or MISSING if the field is to stay as it is. Raises `InvalidAnswer`."""
         field = self.field
-        # Slack may trim what it was given, and an untouched argument must not change.
-        if _tidy(entry) == _tidy(self._initial) and (self.is_edit or not field.required):
-            return paths.MISSING
-        if self._initial and _tidy(entry) == _tidy(self._initial):
-            return field.current
+        if _tidy(entry) == _tidy(self._initial):  # what is untouched keeps its exact value
+            if self._initial and not self.is_edit:
+                return field.current
+            if self.is_edit or not field.required:
+                return paths.MISSING
         if not entry.strip() and self._is_optional:
             if field.nullable:
                 return None
             return "" if field.kind == "text" else paths.MISSING
         if not self._is_menu:
-            return typed.read(entry, field)
+            return (typed.read if typed.is_in_quotes(entry, field) else typed.read_box)(
+                entry, field
+            )
         if entry not in map(str, range(len(field.choices))):
             raise InvalidAnswer("Pick one of the options.")
         return field.choices[int(entry)]
@@ -85,6 +94,8 @@ class Input:
             found = (n for n, one in enumerate(self.field.choices) if jsondata.same(one, current))
             return str(next(found, ""))
         text = current if isinstance(current, str) else json.dumps(current, ensure_ascii=False)
+        if typed.is_padded(self.field):  # Slack may trim it, which would look just like an edit
+            text = f'"{text}"'
         return text if blocks.units(text) <= _LONGEST_TEXT else ""
 
     def _element(self) -> Json:
@@ -107,4 +118,5 @@ class Input:
 
 
 def _tidy(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+    text = text.replace("\r\n", "\n")
+    return text if "\n" in text.strip() else text.strip()

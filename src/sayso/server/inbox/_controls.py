@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import Any
 
 from sayso._domain import fields, jsondata, typed
-from sayso._domain.display import show
+from sayso._domain.display import show, spelled_out
 from sayso._domain.errors import InvalidAnswer, TooLarge
 from sayso._domain.fields import Field
 from sayso._domain.paths import MISSING
@@ -31,7 +31,7 @@ _TYPES = {bool: "boolean", str: "string", int: "number", float: "number", list: 
 
 @dataclass
 class Control:
-    """`value` is MISSING for one that was left out."""
+    """`value` is MISSING for one that was left out and has no `fallback`."""
 
     name: str
     field: Field
@@ -40,7 +40,9 @@ class Control:
     zone: str | None = None
     is_signed: bool = True
     value: Any = MISSING
+    fallback: Any = MISSING
     error: str | None = None
+    is_absent: bool = False
     is_blank: bool = True
     has_focus: bool = False
     children: list["Control"] = dataclasses.field(default_factory=list)
@@ -49,6 +51,12 @@ class Control:
     def is_changed(self) -> bool:
         old, new = self.field.current, self.value
         return new is not old and (MISSING in (old, new) or not jsondata.alike(old, new))
+
+    @property
+    def spelled_out(self) -> str | None:
+        old = self.field.current
+        is_untouched = self.value is old and isinstance(old, str)
+        return None if self.field.choices else spelled_out(old if is_untouched else self.text)
 
     @property
     def options(self) -> list[tuple[str, str]]:
@@ -67,8 +75,13 @@ class Builder:
         self._root, self._posted = root, posted
         self._count = 0
 
-    def build(self, name: str, spec: Field, part: Schema, sample: Any = MISSING) -> Control:
-        """`sample` is a value like this one, for when neither schema nor value gives a type."""
+    def build(
+        self, name: str, spec: Field, part: Schema, sample: Any = MISSING, *, blank: bool = False
+    ) -> Control:
+        """`sample` is a value like this one, for when neither schema nor value gives a type.
+
+        Inside a section that is absent, controls start `blank`: a value on show would not be sent.
+        """
         self._count += 1
         if self._count > _MOST_CONTROLS:
             raise TooLarge("This form has too many rows.")
@@ -83,7 +96,7 @@ class Builder:
             if _is_list(part) and isinstance(sample if sample is not MISSING else [], list | None):
                 return self._list(name, spec, part, sample)
             if members := self._members(part, sample):
-                return self._group(name, spec, part, members, sample)
+                return self._group(name, spec, part, members, sample, blank)
         return self._single(name, spec, part)
 
     def _members(self, part: Schema, sample: Any) -> dict[str, Schema]:
@@ -111,22 +124,30 @@ class Builder:
         return total
 
     def _group(
-        self, name: str, spec: Field, part: Schema, members: dict[str, Schema], sample: Any
+        self,
+        name: str,
+        spec: Field,
+        part: Schema,
+        members: dict[str, Schema],
+        sample: Any,
+        blank: bool,
     ) -> Control:
         group, had = Control(name, spec, "group"), isinstance(spec.current, dict)
+        group.is_absent = not had and (spec.nullable or not spec.required)
+        blank |= group.is_absent
         for number, (key, inner) in enumerate(members.items()):
-            current = _member(spec.current, key) if had else inner.get("default", MISSING)
-            required = key in part.get("required", ())
-            child = fields.described(inner, (key,), fields.label_of(key, inner), required, current)
-            group.children.append(
-                self.build(f"{name}.{number}", child, inner, _member(sample, key))
-            )
+            start = _member(spec.current, key) if had else inner.get("default", MISSING)
+            current, fallback = (MISSING, start) if blank else (start, MISSING)
+            required = key in part.get("required", ()) and fallback is MISSING
+            field = fields.described(inner, (key,), fields.label_of(key, inner), required, current)
+            child = self.build(f"{name}.{number}", field, inner, _member(sample, key), blank=blank)
+            child.fallback = fallback
+            if child.value is MISSING:
+                child.value = fallback
+            group.children.append(child)
         given = [child for child in group.children if child.value is not MISSING]
-        group.is_blank = all(
-            child.is_blank or not (had or child.error or child.is_changed)
-            for child in group.children
-        )
-        if group.is_blank and not had and (spec.nullable or not spec.required):
+        group.is_blank = all(child.is_blank for child in group.children)
+        if group.is_blank and group.is_absent:
             for control in group.walk():
                 control.error = None
             group.value = None if spec.required else spec.current
@@ -256,7 +277,7 @@ def _read(control: Control) -> Any:
         if text not in dict(control.options):
             raise InvalidAnswer("Choose one of the options.")
         return spec.choices[int(text)]
-    value = typed.read(f"{text} {control.zone or ''}", spec)
+    value = typed.read_box(f"{text} {control.zone}" if control.zone else text, spec)
     if isinstance(value, float) and value.is_integer() and not isinstance(spec.current, float):
         return typed.read(text, replace(spec, kind="integer")) if spec.kind == "number" else value
     return value

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sayso._domain import fields
-from sayso._domain.display import show
+from sayso._domain.display import show, show_change
 from sayso._domain.jsondata import same
 from sayso._domain.paths import MISSING
 from sayso._domain.schemas import Schema, resolve
@@ -49,6 +49,10 @@ def _entry(label: str, value: Any, old: Any, part: Schema, root: Schema, depth: 
         return Entry(label, children=tuple(rows), is_list=True)
     if value is not old and (MISSING in (value, old) or not same(value, old)):
         now, was = (_entry(label, one, one, part, root, depth) for one in (value, old))
+        is_nested = all(isinstance(one, dict | list) for one in (value, old))
+        if not (now.children or was.children or (is_nested and now.text != was.text)):
+            text, old_text = show_change(value, old)
+            return Entry(label, text, old=Entry(label, old_text))
         return Entry(label, now.text, now.children, now.is_list, was)
     if isinstance(value, dict | list):
         text = json.dumps(value, ensure_ascii=False, indent=1) if value else "(empty)"

@@ -56,7 +56,7 @@ class _Page:
             self.session,
             [topics.request(fold(self.id))],
             lambda session: Inbox(session.engine, session.viewer).sheet(self.id),
-            lambda sheet: self._draw(sheet, self.http.query_params.get("do", ""), {}),
+            lambda sheet: self._draw(sheet, "", {}),
         )
 
     def answer(self, posted: Mapping[str, str]) -> Response:
@@ -82,10 +82,13 @@ class _Page:
     def _read(self, sheet: Sheet, posted: Mapping[str, str], revision: int) -> Answer | Response:
         """The answer, or the page that comes before there is one."""
         mode, verb = posted.get("do", ""), posted.get("answer", "")
+        comment = posted.get("comment", "").replace("\r\n", "\n")  # as browsers send line breaks
 
         def given(verb: str, **parts: Any) -> Answer:
-            return Answer(answer=verb, revision=revision, comment=posted.get("comment"), **parts)
+            return Answer(answer=verb, revision=revision, comment=comment, **parts)
 
+        if "open" in posted:
+            return self._draw(sheet, posted["open"], {"comment": comment})
         if "row" in posted or verb == "back":
             return self._draw(sheet, mode, posted)
         if verb not in ("respond", "preview", "edit"):

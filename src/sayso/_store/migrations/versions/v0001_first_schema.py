@@ -103,6 +103,7 @@ def upgrade() -> None:
         sa.Column("person_id", sa.Text, primary_key=True),
         sa.Column("via", sa.Text, primary_key=True),
         sa.Column("open", sa.Boolean, nullable=False),
+        sa.Column("removed", sa.Boolean, nullable=False),
         sa.Index("sayso_approvers_person", "person_id", "open"),
     )
     op.create_table(

@@ -70,6 +70,7 @@
   // What a person is about to answer never changes under their finger.
   function markStale() {
     byId("stale").hidden = false;
+    byId("outcome")?.remove(); // an edit voids every approval of the version on show
     for (const control of byId("answer")?.elements ?? []) control.disabled = true;
   }
 
@@ -79,11 +80,8 @@
     if (!fresh || fresh.status !== old.status) {
       document.querySelector("main").replaceWith(page.querySelector("main"));
       scrollTo(0, 0);
-    } else if (fresh.revision !== old.revision) {
-      markStale();
-      old.version = fresh.version;
-      return true;
     } else {
+      if (fresh.revision !== old.revision) markStale();
       const focused = document.activeElement?.id;
       for (const part of all("[data-live]")) {
         const next = byId(part.id, page);
