@@ -63,7 +63,6 @@ def fill(make_agent, clock):
         to=ME,
         expires_in=4 * 3600,
     )
-    office.send(ME, "The example visitors arrive at ten.", subject="Tomorrow's visit")
     billing._core.engine().store.write(lambda tx: _add_trouble(tx, asked["review"].id))
     return asked
 

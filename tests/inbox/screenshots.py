@@ -22,8 +22,9 @@ IN_THE_DOCS = {
 }
 
 
-def tour(page, link, asked):
+def tour(page, human, asked):
     """Visits every kind of page, and yields a name at each. It decides nothing."""
+    link = human.connect(example_data.ME).web_url
     root = link.partition("connect/")[0]
     page.goto(root)
     yield "signed-out"
@@ -53,6 +54,7 @@ def tour(page, link, asked):
     yield "decided"
     page.goto(f"{root}?q=zebra")
     yield "no-match"
+    human.send(example_data.ME, "The example visitors arrive at ten.", subject="Tomorrow's visit")
     for path in (
         "notes",
         "settings",
@@ -85,7 +87,7 @@ def main(folder=None):
             for scheme in ("light", "dark"):
                 scale = 2 if size == "phone" and not folder else 1
                 page = browser.new_page(**device, color_scheme=scheme, device_scale_factor=scale)
-                for name in tour(page, human.connect(example_data.ME).web_url, asked):
+                for name in tour(page, human, asked):
                     shot = f"{name}-{size}-{scheme}"
                     if folder or shot in IN_THE_DOCS:
                         path = Path(folder or ROOT / "docs/images", f"{shot}.png")

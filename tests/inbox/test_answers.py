@@ -308,11 +308,13 @@ def test_a_comment_follows_the_person_from_page_to_page(human, ana):
 
 
 def test_old_and_new_values_never_look_the_same(human, ana):
-    old, new = {"a": "100", "b": True, "c": "x\ty"}, {"a": 100, "b": "Yes", "c": "x    y"}
-    request = human.submit(
-        "Go?", action="go", args=old, schema={"type": "object"}, editable=True, to="ana"
-    )
-    human.decide(request.id, "approve", by="ana", args=new)
+    class Loose(BaseModel):
+        a: int | str = "100"
+        b: bool | str = True
+        c: str = "x\ty"
+
+    request = human.submit("Go?", action="go", args=Loose(), editable=True, to="ana")
+    human.decide(request.id, "approve", by="ana", args={"a": 100, "b": "Yes", "c": "x    y"})
     page = ana.read(request)
     assert page.all("del .text") == ['"100"', "Yes", r'"x\ty"']
     assert page.all("ins .text") == ["100", '"Yes"', '"x y"']

@@ -89,7 +89,7 @@ def test_connect_edit_and_approve_resumes_a_graph(human, connected, tmp_path, op
 def test_every_page_is_accessible_and_fits(human, make_human, clock, new_page, size, scheme):
     asked = example_data.fill(lambda name: make_human(name=name), clock)
     page, findings = new_page(**size, color_scheme=scheme), []
-    for name in screenshots.tour(page, human.connect(example_data.ME).web_url, asked):
+    for name in screenshots.tour(page, human, asked):
         findings += [
             (name, found["id"], [node["target"] for node in found["nodes"]])
             for found in Axe().run(page).response["violations"]

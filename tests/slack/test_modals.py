@@ -208,9 +208,11 @@ def test_a_default_is_spelled_out_and_sent_as_shown(human, ana):
 
 @one_database
 def test_an_edit_of_a_value_s_type_can_be_seen(human, ana):
-    request = human.submit(
-        "Go?", action="go", args={"n": "100", "ok": "Yes"}, schema={"type": "object"}, editable=True
-    )
+    class Loose(BaseModel):
+        n: int | str = "100"
+        ok: bool | str = "Yes"
+
+    request = human.submit("Go?", action="go", args=Loose(), editable=True)
     card = ana.sees("Go?")
     human.decide(request.id, "approve", by="operator", args={"n": 100, "ok": True})
     text = closed(card, "Approved with edits").text
