@@ -9,13 +9,15 @@ PINS := requirements-dev.txt
 # With no standard input, so that answers piped to `make demo` reach the demo.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check </dev/null
 
-.PHONY: help demo test check format pin
+.PHONY: help demo test check format pin chaos bench
 
 help:
 	@echo "make demo    run a refund graph that stops to ask you"
 	@echo "make test    run the tests; PYTEST_ARGS=tests/cli picks some"
 	@echo "make check   check style, types and the direction of imports"
 	@echo "make format  apply the style"
+	@echo "make chaos   kill Sayso after every write, and check the promise; CHAOS_ARGS=--help"
+	@echo "make bench   measure speed and memory, beside a peer; BENCH_ARGS=--help"
 	@echo "make pin     write the versions in .venv to $(PINS)"
 
 demo: .venv/has-demo
@@ -29,6 +31,12 @@ check: .venv/has-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+chaos: .venv/has-tools
+	$(BIN)/python -m tests.chaos $(CHAOS_ARGS)
+
+bench: .venv/has-tools
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 format: .venv/has-tools
 	$(BIN)/ruff check --fix-only .
