@@ -101,7 +101,7 @@ def test_open_requests_need_a_listener(doctor, environment, make_human, bot, tg,
     environment(tg.env(ana))
     with make_human(bot(ana)) as human:
         human.submit("Deploy?")
-        tg.wait_until(lambda: tg.polling)
+        tg.wait_until(lambda: tg._polling)
         assert "listening" not in doctor("warning")
     assert "no process is listening" in doctor("warning")
 

@@ -131,7 +131,7 @@ def test_there_is_no_warning_when_no_tap_can_be_lost(make_human, bot, tg, caplog
     ana = tg.user("Ana")
     if why == "another process listens":
         make_human(bot(ana)).list()
-        tg.wait_until(lambda: tg.polling)
+        tg.wait_until(lambda: tg._polling)
     human = make_human(bot(ana, poll=why != "the application polls"))
     request = human.submit("Deploy?")
     if why == "decided":

@@ -78,7 +78,7 @@ def test_every_thread_finishes_with_its_own_answers(database, tg, python):
         return found[0] if found else None
 
     poller, poller_url = serve()
-    tg.wait_until(lambda: tg.polling)
+    tg.wait_until(lambda: tg._polling)
     _, other_url = serve()
     start = f"saver.setup()\nfor o in {ORDERS}: runner.start({{'order': o}}, {{'thread_id': o}})"
     assert agent(start, poller_url).wait(120) == 0

@@ -32,7 +32,7 @@ def tap(human, tg, ana):
 def test_a_tap_reaches_any_replica_and_nobody_polls(human, make_human, bot, tg, ana):
     request_id = tap(human, tg, ana)
     [update] = tg.unconfirmed
-    tg.push_update(update)
+    tg._push_update(update)
     with RunningServer(make_human(bot(ana, public_url=PUBLIC))) as replica:
         assert tg.post_updates(replica.port) == [200, 200]
         assert human.wait(request_id, 20).approved
@@ -59,7 +59,7 @@ def test_an_update_is_confirmed_only_once_it_is_stored(server, human, tg, ana, m
     with monkeypatch.context() as patch:
         patch.setattr(desk._Desk, "accept", fail)
         assert tg.post_updates(server.port) == [503]
-    tg.push_update(["malformed"])
+    tg._push_update(["malformed"])
     assert tg.post_updates(server.port) == [200, 200]
     assert human.wait(request_id, 20).approved
 

@@ -72,7 +72,7 @@ def test_any_question_arrives_whole_and_can_be_closed(make_human, bot, tg, ana):
         assert all(show(value) in seen for value in kind.get("args", {}).values())
         if files or len(kind.get("options", ())) == 1:
             assert all(one_line(option) in seen for option in kind.get("options", ()))
-        assert not {"mention", "bot_command"} & {entity["type"] for entity in card.entities}
+        assert not {"mention", "bot_command"} & {entity["type"] for entity in card._entities}
 
         human.decide(request.id, "reject", by="ana", comment=comment)
         closed(card, "Rejected by")

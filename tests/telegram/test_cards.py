@@ -14,7 +14,7 @@ def marked(message, kind):
     units = message.text.encode("utf-16-le")
     return [
         units[2 * e["offset"] : 2 * (e["offset"] + e["length"])].decode("utf-16-le")
-        for e in message.entities
+        for e in message._entities
         if e["type"] == kind
     ]
 
@@ -46,7 +46,7 @@ def test_a_review_reads_from_top_to_bottom(human, ana):
         "To reject with a reason, reply to this with “no, because …”",
     ]
     assert card.buttons == ["✅ Approve", "✏️ Edit", "💬 Respond", "🚫 Reject"]
-    assert card.preview_url is None
+    assert card._preview_url is None
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def test_media_gets_one_polite_word_and_only_if_the_sender_is_welcome(human, ser
     base = {"chat": {"id": ana.id, "type": "private"}, "from": {"id": ana.id}}
     album = {"video": {"file_id": "v"}, "media_group_id": "7"}
     for number, more in enumerate([album, album, {"pinned_message": {}}], 900):
-        tg.push_update({"message": base | {"message_id": number} | more})
+        tg._push_update({"message": base | {"message_id": number} | more})
     eve.say(None)
     assert [catch_up(eve)] == eve.chat.messages
     catch_up(ana)

@@ -139,7 +139,7 @@ def test_a_bot_that_is_let_back_in_delivers_to_its_topic(make_human, bot, tg, fo
     topic = forum.add_topic("Approvals")
     human = make_human(bot(forum, approvers="*", topic_id=topic))
     human.cancel(human.submit("Warm up?", to="nobody").id)
-    forum.kick_bot()
+    forum._kick_bot()
     delivered(human, human.submit("Deploy?"), "failed")
     ana.open_link(f"https://t.me/{tg.username}?startgroup=x", forum)
     assert forum.wait_for("Deploy?").topic_id == topic
@@ -150,7 +150,7 @@ def test_open_requests_follow_a_group_that_migrates(human, group, ana):
     answer(ana, press(ana, group.wait_for("Refund?"), "Edit"), "40")
     delivered(human, request)
     catch_up(ana, group)
-    group.migrate()
+    group._migrate()
     panel = group.wait_for("120 → 40")
     card = group.wait_for(button="Reject")
     assert group.messages == [card, panel]  # not the prompt, which has been answered
@@ -161,8 +161,8 @@ def test_open_requests_follow_a_group_that_migrates(human, group, ana):
 
 def test_the_old_id_in_the_settings_goes_on_working(make_human, bot, tg, group, ana):
     channel = bot(group, approvers="*")
-    group.migrate()
-    tg.advance(2 * 86400)  # Telegram no longer holds the news of it
+    group._migrate()
+    tg._advance(2 * 86400)  # Telegram no longer holds the news of it
     human = make_human(channel)
     request = human.submit("Deploy?")
     group.wait_for("Deploy?")
@@ -174,7 +174,7 @@ def test_the_old_id_in_the_settings_goes_on_working(make_human, bot, tg, group, 
 def test_a_send_that_meets_the_migration_goes_to_the_new_chat(make_human, bot, group):
     human = make_human(bot(group, approvers="*", poll=False))
     delivered(human, human.submit("First?"))
-    group.migrate()
+    group._migrate()
     human.submit("Second?")
     for question in ("First?", "Second?"):
         assert group.wait_for(question).buttons

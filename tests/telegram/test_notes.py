@@ -34,7 +34,7 @@ def styled(message, kind):
     units = message.text.encode("utf-16-le")
     return [
         units[2 * one["offset"] : 2 * (one["offset"] + one["length"])].decode("utf-16-le")
-        for one in message.entities
+        for one in message._entities
         if one["type"] == kind
     ]
 
@@ -50,7 +50,7 @@ def test_markdown_becomes_telegrams_styles(send):
     assert [styled(note, kind)[-1] for kind in ("bold", "italic", "strikethrough", "code")] == [
         *("Plan", "soon", "never", "a<b")
     ]
-    assert [one["language"] for one in note.entities if one["type"] == "pre"] == ["python"]
+    assert [one["language"] for one in note._entities if one["type"] == "pre"] == ["python"]
     assert not note.buttons
 
 
@@ -85,8 +85,8 @@ def test_a_link_shows_where_it_leads_and_nothing_else_is_live(send):
     assert "bank.example (https://trap.example/a) chart (https://img.example/c.png)" in note.text
     assert styled(note, "url")[-1] == "https://xn--bnk-6cd.example"
     assert styled(note, "code") == ["tg://user?id=1", "@everyone", "/pending"]
-    assert not {"text_link", "mention", "bot_command"} & {one["type"] for one in note.entities}
-    assert note.preview_url is None
+    assert not {"text_link", "mention", "bot_command"} & {one["type"] for one in note._entities}
+    assert note._preview_url is None
 
 
 def test_the_body_cannot_pass_for_a_heading_in_any_part(send):
@@ -164,7 +164,7 @@ def test_refused_markup_goes_as_plain_text_that_mentions_nobody(make_human, bot,
     tg.fail("sendMessage", 400)
     human.send("default", "**Done** <b> @everyone")
     note = group.wait_for("Done")
-    assert (note.text, note.entities) == (f"{HEADING}Done <b> ＠everyone", [])
+    assert (note.text, note._entities) == (f"{HEADING}Done <b> ＠everyone", [])
 
 
 def test_a_note_follows_a_group_that_has_moved(make_human, bot, tg, ana):
@@ -172,7 +172,7 @@ def test_a_note_follows_a_group_that_has_moved(make_human, bot, tg, ana):
     human = make_human(bot(group, approvers="*", poll=False))
     human.send("default", "Before")
     group.wait_for("Before")
-    group.migrate()
+    group._migrate()
     human.send("default", "After")
     assert group.wait_for("After").chat.id == group.id
 

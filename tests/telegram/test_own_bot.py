@@ -31,7 +31,7 @@ def test_updates_can_be_handed_over(human, channel, tg, ana):
     closed(card, "Answer: 3")
     assert len([message for message in ana.chat.messages if message.force_reply]) == 1
     assert not calls(tg, "getUpdates")
-    assert not tg.polling
+    assert not tg._polling
 
 
 @one_database

@@ -47,7 +47,7 @@ def test_a_failed_poll_loses_nothing(human, tg, ana, status):
 @one_database
 def test_another_poller_and_a_webhook_are_named_as_the_cause(human, tg, ana, caplog):
     request, other = human.submit("Deploy?"), BotApi(tg.token, tg.url, None)
-    tg.wait_until(lambda: tg.polling)
+    tg.wait_until(lambda: tg._polling)
     other.call("getUpdates")
     assert logged(caplog, "Another program is polling").levelno == logging.ERROR
     other.call("setWebhook", {"url": "https://bot.example.com/hook"})  # the fake calls no webhook
@@ -74,7 +74,7 @@ def test_malformed_updates_block_nothing(human, tg, ana):
         text_update(ana, "/start \ud83d\x00", reply_markup={"x": float("nan")}),
         text_update(ana, "hi", **{"from": {"id": 7, "first_name": "\ud83d\x00"}}),
     ):
-        tg.push_update(update)
+        tg._push_update(update)
     ana.tap(card, "Approve")
     assert human.wait(request.id, 10).approved
     tg.wait_until(lambda: not tg.unconfirmed)
@@ -83,9 +83,9 @@ def test_malformed_updates_block_nothing(human, tg, ana):
 def test_an_update_that_comes_twice_is_handled_once(human, tg, ana):
     human.list()
     update = text_update(ana, "/pending") | {"update_id": 5}
-    tg.push_update(update)
+    tg._push_update(update)
     first = ana.chat.wait_for("Nothing is waiting")
-    tg.push_update(update)
+    tg._push_update(update)
     last = catch_up(ana)
     assert ana.chat.messages == [first, last]
 
@@ -95,7 +95,7 @@ def test_update_ids_may_start_again_lower(human, tg, ana):
     card = ana.chat.wait_for("Deploy?")
     catch_up(ana)
     tg.wait_until(lambda: not tg.unconfirmed)
-    tg.restart_update_ids(5)
+    tg._restart_update_ids(5)
     ana.tap(card, "Approve")
     assert human.wait(request.id, 10).approved
     tg.wait_until(lambda: not tg.unconfirmed)
@@ -108,7 +108,7 @@ def test_a_tap_too_old_to_acknowledge_still_counts(human, make_human, bot, tg, a
     assert "sayso serve" in logged(caplog, "150 seconds").getMessage()
     card = ana.chat.wait_for("Deploy?")
     ana.tap(card, "Approve")
-    tg.advance(100)
+    tg._advance(100)
 
     restarted = make_human(bot(ana))
     assert restarted.wait(request.id, 10).approved

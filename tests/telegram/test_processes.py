@@ -46,7 +46,7 @@ def test_a_script_that_ends_on_its_answer_still_updates_every_copy(script, tg, a
 def test_another_process_takes_over_from_a_killed_poller(script, human, tg, ana, database_url):
     poller = script("human.ask('Theirs?', key='k')")
     theirs = ana.chat.wait_for("Theirs?", timeout=60)
-    tg.wait_until(lambda: tg.polling)
+    tg.wait_until(lambda: tg._polling)
     asking = in_background(human.ask, "Ours?")
     ana.tap(ana.chat.wait_for("Ours?"), "Approve")
     assert asking.result(10).approved
@@ -66,7 +66,7 @@ def test_another_process_takes_over_from_a_killed_poller(script, human, tg, ana,
 def test_agents_share_one_poller_which_is_handed_on_at_a_clean_exit(make_human, bot, tg, ana):
     agents = [make_human(bot(ana), name=f"agent{n}") for n in range(3)]
     agents[0].list()
-    tg.wait_until(lambda: tg.polling)
+    tg.wait_until(lambda: tg._polling)
     requests = [agent.submit("Deploy?") for agent in agents]
     ana.tap(ana.chat.wait_for("Asked by agent1"), "Approve")
     assert agents[1].wait(requests[1].id, 10).approved

@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-if find_spec("langgraph") is None:
+# The `postgres` extra alone also makes a `langgraph` namespace, with only a checkpointer in it.
+if not (find_spec("langgraph") and find_spec("langgraph.graph")):
     raise ImportError(
         "sayso.langgraph needs LangGraph. In Sayso's folder, run: pip install '.[langgraph]'"
     )

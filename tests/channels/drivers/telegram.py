@@ -71,7 +71,7 @@ class Screen:
         units = self.card.text.encode("utf-16-le")
         return [
             units[2 * one["offset"] : 2 * (one["offset"] + one["length"])].decode("utf-16-le")
-            for one in self.card.entities
+            for one in self.card._entities
             if one["type"] in ACTIVE
         ]
 

@@ -44,7 +44,7 @@ def team(tg, ana):
 def hold_poll(tg, bot, pool):
     def hold(**params):
         future = pool.submit(bot.post, "getUpdates", **{"timeout": 25, **params})
-        tg.wait_until(lambda: tg.polling)
+        tg.wait_until(lambda: tg._polling)
         return future
 
     return hold

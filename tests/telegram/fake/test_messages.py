@@ -13,7 +13,7 @@ class TestText:
         )
         message = bot.send(ana, html, parse_mode="HTML")
         assert (message.text, message.html) == ("😀a<😀 x &nbsp;A/goq", html)
-        assert message.entities == [
+        assert message._entities == [
             {"type": "bold", "offset": 2, "length": 4},
             {"type": "italic", "offset": 4, "length": 2},
             {"type": "text_link", "offset": 7, "length": 1, "url": "https://example.com/?a&b"},
@@ -41,11 +41,11 @@ class TestText:
     def test_altered_characters_move_entities(self, bot, ana):
         message = bot.send(ana, " \na\r\n\u202e<b>b\x00c\td </b>\n", parse_mode="HTML")
         assert message.text == "a\nb c d"
-        assert message.entities == [{"type": "bold", "offset": 2, "length": 5}]
+        assert message._entities == [{"type": "bold", "offset": 2, "length": 5}]
 
     def test_limits_are_inclusive_and_count_parsed_code_points(self, bot, ana):
         assert len(bot.send(ana, "&amp;" * 4095 + "😀", parse_mode="HTML").text) == 4096
-        assert len(bot.send(ana, "<b>x</b> " * 100, parse_mode="HTML").entities) == 100
+        assert len(bot.send(ana, "<b>x</b> " * 100, parse_mode="HTML")._entities) == 100
         assert len(bot.send(ana, reply_markup=grid(20, 5)).buttons) == 100
         assert len(bot.send(ana, reply_markup=grid(1, 8)).buttons) == 8
         for markup in one_button(callback_data="é" * 32), one_button(url="http://127.0.0.1:80/"):
@@ -93,8 +93,8 @@ class TestText:
 
     def test_first_link_is_previewed_unless_disabled(self, bot, ana):
         text = "😀 https://example.com/a, https://example.com/b"
-        assert bot.send(ana, text).preview_url == "https://example.com/a"
-        assert bot.send(ana, text, link_preview_options={"is_disabled": True}).preview_url is None
+        assert bot.send(ana, text)._preview_url == "https://example.com/a"
+        assert bot.send(ana, text, link_preview_options={"is_disabled": True})._preview_url is None
 
     def test_documents(self, bot, ana):
         content = bytes(range(256)) + b"\r\n\n\r"
@@ -135,8 +135,8 @@ class TestEdits:
     def test_deleting(self, tg, bot, ana):
         first, second = bot.send(ana), bot.send(ana)
         bot.call("deleteMessage", chat_id=ana.id, message_id=first.id)
-        assert (first.deleted, ana.chat.messages) == (True, [second])
+        assert ana.chat.messages == [second]
         refusal = bot.refusal("deleteMessage", chat_id=ana.id, message_id=first.id)
         assert refusal == (400, "Bad Request: message to delete not found")
-        tg.advance(49 * 3600)
+        tg._advance(49 * 3600)
         assert bot.refusal("deleteMessage", chat_id=ana.id, message_id=second.id)[0] == 400

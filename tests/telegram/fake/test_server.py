@@ -45,7 +45,7 @@ class TestServer:
             bot = Bot(tg, http)
             tg.hang("getMe", 600)
             poll, hung = pool.submit(bot.texts, timeout=50), pool.submit(bot.call, "getMe")
-            tg.wait_until(lambda: tg.polling and tg.calls)
+            tg.wait_until(lambda: tg._polling and tg.calls)
             bot.call("getWebhookInfo")
         assert (poll.result(), hung.result()["is_bot"]) == ([], True)
         with pytest.raises(httpx2.TransportError):
@@ -74,17 +74,17 @@ class TestRateLimits:
             bot.send(ana)
         response = bot.post("editMessageText", chat_id=ana.id, message_id=1, text="x")
         assert (response.status_code, response.json()["parameters"]) == (429, {"retry_after": 1})
-        tg.advance(1)
+        tg._advance(1)
         bot.send(ana)
         assert bot.refusal("sendMessage", chat_id=ana.id, text="x")[0] == 429
 
     def test_per_group(self, tg, bot, team):
         for _ in range(20):
             bot.send(team)
-            tg.advance(2)
+            tg._advance(2)
         refusal = bot.refusal("sendMessage", chat_id=team.id, text="x")
         assert refusal == (429, "Too Many Requests: retry after 20")
-        tg.advance(20)
+        tg._advance(20)
         assert bot.send(team).id == 21
 
     def test_overall(self, tg, bot):

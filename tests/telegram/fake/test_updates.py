@@ -28,7 +28,7 @@ class TestUpdates:
 
     def test_timeout_is_capped(self, tg, hold_poll):
         poll = hold_poll(timeout=3600)
-        tg.advance(50)
+        tg._advance(50)
         assert poll.result().json() == {"ok": True, "result": []}
 
     def test_a_second_poller_ends_the_first(self, bot, hold_poll):
@@ -48,26 +48,26 @@ class TestUpdates:
     def test_taps_expire_before_messages(self, tg, bot, ana):
         ana.tap(bot.send(ana), data="x")
         ana.say("Hi")
-        tg.advance(120)
+        tg._advance(120)
         assert len(tg.unconfirmed) == 2
-        tg.advance(30)
+        tg._advance(30)
         assert bot.texts() == ["Hi"]
-        tg.advance(24 * 3600)
+        tg._advance(24 * 3600)
         assert bot.texts() == []
 
     def test_ids_restart_below_the_offset(self, tg, ana, hold_poll):
         ana.say("before")
         poll = hold_poll(offset=tg.unconfirmed[0]["update_id"] + 1)
-        tg.restart_update_ids(at=5)
+        tg._restart_update_ids(at=5)
         ana.say("after")
         assert [update["update_id"] for update in poll.result().json()["result"]] == [5]
 
     def test_duplicates_and_malformed_updates_arrive_once(self, tg, bot):
-        tg.push_update({"message": 7})
+        tg._push_update({"message": 7})
         [original] = bot.drain()
         pushed = [original, {"update_id": "x"}, None]
         for raw in pushed:
-            tg.push_update(raw)
+            tg._push_update(raw)
         assert bot.call("getUpdates", offset=original["update_id"] + 1) == pushed
         assert bot.call("getUpdates", offset=original["update_id"] + 1) == []
 
@@ -111,7 +111,7 @@ class TestPeople:
     def test_late_answer(self, tg, bot, ana):
         tap = ana.tap(bot.send(ana), data="stale", accessible=False)
         assert bot.drain()[0]["callback_query"]["message"]["date"] == 0
-        tg.advance(11)
+        tg._advance(11)
         assert bot.refusal("answerCallbackQuery", callback_query_id=tap.id) == (400, TOO_OLD)
         with pytest.raises(AssertionError, match="has not answered"):
             tap.answer(timeout=0)
@@ -158,7 +158,7 @@ class TestPeople:
 
     def test_deleted_chats(self, bot, ana, team):
         for chat, reason in (ana.chat, "user is deactivated"), (team, "the group chat was deleted"):
-            chat.delete()
+            chat._delete()
             refusal = bot.refusal("sendMessage", chat_id=chat.id, text="x")
             assert refusal == (403, f"Forbidden: {reason}")
 
@@ -200,7 +200,7 @@ class TestGroups:
 
     def test_migration(self, bot, team):
         old_id, old = team.id, bot.send(team)
-        team.migrate()
+        team._migrate()
         body = bot.post("sendMessage", chat_id=old_id, text="x").json()
         assert (body["error_code"], body["parameters"]) == (400, {"migrate_to_chat_id": team.id})
         assert bot.post("getChat", chat_id=old_id).json() == body
@@ -225,7 +225,7 @@ class TestGroups:
         assert status() == "member"
 
     def test_kicked_and_invited_back(self, tg, bot, ana, team):
-        team.kick_bot()
+        team._kick_bot()
         refusal = bot.refusal("sendMessage", chat_id=team.id, text="x")
         assert refusal == (403, "Forbidden: bot was kicked from the group chat")
         assert bot.drain()[0]["my_chat_member"]["new_chat_member"]["status"] == "kicked"

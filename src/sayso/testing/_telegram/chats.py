@@ -63,7 +63,7 @@ class FakeMessage:
         return self._message.content.text.source
 
     @property
-    def entities(self) -> list[dict[str, Any]]:
+    def _entities(self) -> list[dict[str, Any]]:
         """The formatting, and the links, commands and mentions found in the text."""
         return deepcopy(list(self._message.content.text.entities))
 
@@ -83,7 +83,7 @@ class FakeMessage:
         return self._message.content.markup.force_reply
 
     @property
-    def preview_url(self) -> str | None:
+    def _preview_url(self) -> str | None:
         """The link that Telegram would fetch for a preview. The fake fetches nothing."""
         return self._message.content.preview_url
 
@@ -106,11 +106,6 @@ class FakeMessage:
     def reply_to(self) -> FakeMessage | None:
         """The message that this one answers."""
         return self._views.message(self._message.reply_to) if self._message.reply_to else None
-
-    @property
-    def deleted(self) -> bool:
-        """Whether the bot has deleted the message."""
-        return self._message.is_deleted
 
     def wait_until(
         self, predicate: Callable[[FakeMessage], object], timeout: float = 10
@@ -197,7 +192,7 @@ class FakeChat:
             self._chat.topics[opening.id] = opening
             return opening.id
 
-    def migrate(self) -> None:
+    def _migrate(self) -> None:
         """Upgrade the group to a supergroup, which has a new id and starts with no messages."""
         with self._world.monitor.changing():
             old = self._chat
@@ -227,12 +222,12 @@ class FakeChat:
             self._chat.statuses[user.id] = "left"
             self._world.announce(self._chat, admin, left_chat_member=user._account.to_json())
 
-    def kick_bot(self) -> None:
+    def _kick_bot(self) -> None:
         """Throw the bot out of the group, so that its calls get 403."""
         with self._world.monitor.changing():
             self._world.change_bot_status(self._group(), "kicked", by=self._admin())
 
-    def delete(self) -> None:
+    def _delete(self) -> None:
         """Delete the group, or the account behind a private chat. The bot is not told."""
         with self._world.monitor.changing():
             self._chat.is_deleted = True

@@ -87,7 +87,7 @@ class FakeTelegram:
             return deepcopy(self._world.updates.pending())
 
     @property
-    def polling(self) -> bool:
+    def _polling(self) -> bool:
         """Whether a long poll is waiting for updates right now."""
         with self._world.monitor.lock:
             return self._world.updates.is_polled
@@ -199,7 +199,7 @@ class FakeTelegram:
         """Cancel every :meth:`fail` and :meth:`hang`, and release the answers held back."""
         self._gateway.recover()
 
-    def push_update(self, raw: Any) -> None:
+    def _push_update(self, raw: Any) -> None:
         """Queue any JSON value as an update, whatever ``allowed_updates`` says.
 
         An object without ``update_id`` gets the next one. An update that brings its own id
@@ -212,14 +212,14 @@ class FakeTelegram:
                     self._world.add_query(query_id)
             self._world.updates.push(update)
 
-    def restart_update_ids(self, at: int = 5) -> None:
+    def _restart_update_ids(self, at: int = 5) -> None:
         """Number updates from ``at``, as Telegram may after a quiet week. Empties the queue."""
         if at < 1:
             raise ValueError("Update ids are positive")
         with self._world.monitor.changing():
             self._world.updates.restart_ids(at)
 
-    def advance(self, seconds: float) -> None:
+    def _advance(self, seconds: float) -> None:
         """Move the fake's clock: dates, retention, tap deadlines, rate limits and long polls."""
         if seconds < 0:
             raise ValueError("The clock only moves forward")
