@@ -27,7 +27,8 @@ def _programs():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, fsync):
+        self._fsync = fsync
         self._programs = _programs()
         self._folder = folder
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
@@ -35,9 +36,9 @@ class Postgres:
 
     @classmethod
     @contextmanager
-    def started(cls):
+    def started(cls, fsync="off"):
         with tempfile.TemporaryDirectory(prefix="sayso-pg-") as folder:
-            server = cls(folder)
+            server = cls(folder, fsync)
             if server._user:
                 shutil.chown(folder, server._user)
             server._run(
@@ -50,7 +51,7 @@ class Postgres:
                 server.stop()
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off -c max_connections=300"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync} -c max_connections=300"
         self._run("pg_ctl", "start", "-w", "-o", options, "-l", f"{self._folder}/log")
 
     def stop(self):
