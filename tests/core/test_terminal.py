@@ -134,6 +134,32 @@ def test_an_edit_keeps_its_type_and_waits_for_a_last_approve(run, screen, human)
     assert finished(process) == "{'order': 'A1', 'amount': 40, 'tags': ['b']}\n"
 
 
+def test_edits_outlast_a_refusal_of_the_whole(run, screen):
+    process = run("""
+        from pydantic import BaseModel, model_validator
+
+        class Refund(BaseModel):
+            amount: int
+            note: str
+
+            @model_validator(mode="after")
+            def explained(self):
+                if self.amount != 120 and self.note == "Full":
+                    raise ValueError("Say why it is not in full.")
+                return self
+
+        args = Refund(amount=120, note="Full")
+        print(human.ask("Refund?", action="refund", args=args, editable=True).args)
+    """)
+    for line in ("e", "amount", "40", "y"):
+        screen.answer(" > ", line)
+    assert "Say why" in screen.answer(MENU, "e")
+    screen.answer("Which field? > ", "note")
+    screen.answer("(text) > ", "Used")
+    screen.answer(MENU, "y")
+    assert finished(process) == "{'amount': 40, 'note': 'Used'}\n"
+
+
 def test_forms_and_choices(run, screen):
     process = run("""
         from datetime import date

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from sayso._cli import output
 from sayso._domain import display
-from sayso._domain.errors import AlreadyDecided, InvalidAnswer
+from sayso._domain.answers import Answer
+from sayso._domain.errors import AlreadyDecided
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
 from sayso._domain.text import visible
@@ -33,16 +34,13 @@ def offer(engine: "Backend", request: Request, *, is_the_only_way: bool) -> None
         output.say(prompt + line)
         return line
 
+    def decide(answer: Answer) -> None:
+        given = replace(answer, revision=request.revision, channel="pipe")
+        engine.decide(request.id, OPERATOR, given)
+
     output.say(f"\n{output.quoted(display.plain_text(request))}\n")
     with suppress(EOFError, AlreadyDecided):
-        while True:
-            answer = Interview(request, ask, output.say).run()
-            try:
-                given = replace(answer, revision=request.revision, channel="pipe")
-                engine.decide(request.id, OPERATOR, given)
-                return
-            except InvalidAnswer as error:
-                output.say(str(error))
+        Interview(request, ask, output.say).run(decide)
 
 
 def _line(patience: float | None) -> str:

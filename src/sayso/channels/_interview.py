@@ -45,8 +45,18 @@ class Interview:
         self._request = request
         self._ask = ask
         self._say = say
+        self._args = request.args
 
-    def run(self) -> Answer:
+    def run(self, decide: Callable[[Answer], object]) -> None:
+        """Until `decide` accepts an answer. Edits outlast a refusal, as a form's do."""
+        while True:
+            try:
+                decide(self._answer())
+                return
+            except InvalidAnswer as error:
+                self._say(str(error))
+
+    def _answer(self) -> Answer:
         try:
             if self._request.kind in ("choice", "input") and "respond" in self._request.allow:
                 if "reject" in self._request.allow:
@@ -58,9 +68,8 @@ class Interview:
 
     def _choose_move(self) -> Answer:
         """Nothing is chosen by a bare Enter."""
-        args = self._request.args
         while True:
-            edited = not jsondata.alike(args, self._request.args)
+            edited = not jsondata.alike(self._args, self._request.args)
             moves = {*answers.moves(self._request), *(["approve"] if edited else [])}
             line = self._line(
                 "  ".join(text for move, text in _MENU.items() if move in moves) + " > "
@@ -71,11 +80,11 @@ class Interview:
             if move not in moves:
                 self._say("Type one of the letters. “no, because …” rejects with a reason.")
             elif move == "edit":
-                args = self._edit(args)
+                self._args = self._edit(self._args)
             elif move == "respond":
                 return self._respond()
             else:
-                changes = args if edited and move == "approve" else None
+                changes = self._args if edited and move == "approve" else None
                 return Answer(answer=move, args=changes, comment=reason)
 
     def _edit(self, args: Any) -> Any:

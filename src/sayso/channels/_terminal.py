@@ -12,7 +12,7 @@ from typing import Protocol
 
 from sayso._domain import display
 from sayso._domain.answers import Answer
-from sayso._domain.errors import AlreadyDecided, InvalidAnswer, StaleRequest
+from sayso._domain.errors import AlreadyDecided, StaleRequest
 from sayso.channels._interview import Interview
 from sayso.channels._protocol import Channel, View
 
@@ -90,12 +90,7 @@ class Terminal(Channel):
         _say(f"\n{heading(view)}\n")
         interview = Interview(view.request, ask, _say, partial(ask, multiline=True))
         try:
-            while True:
-                try:
-                    prompt.decide(interview.run())
-                    break
-                except InvalidAnswer as error:
-                    _say(str(error))
+            interview.run(prompt.decide)
         except (_Abandoned, AlreadyDecided, StaleRequest):
             _say(f"\n{_outcome(prompt.look(view))}")
             time.sleep(_STRAY_KEYS_SECONDS)  # keys meant for this question must miss the next
