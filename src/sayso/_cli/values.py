@@ -9,7 +9,6 @@ from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
 from sayso._domain.request import Request
 from sayso._domain.text import listed, shorten
-from sayso.channels import _interview
 
 _WHOLE_FORM = Field(path=(), label="Answer", kind="json")
 
@@ -40,7 +39,8 @@ def response(request: Request, text: str | None, settings: Sequence[str]) -> Any
         )
     if text is None or settings:
         raise UsageError(f"This request takes one value: `sayso answer {request.id} VALUE`.")
-    return _interview._read(text.strip(), wanted[0], request.kind == "choice")
+    read = typed.read_listed if request.kind == "choice" else typed.read
+    return read(text.strip(), wanted[0])
 
 
 def _form(wanted: list[Field], settings: Sequence[str]) -> Any:

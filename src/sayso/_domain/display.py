@@ -1,6 +1,7 @@
 """A request as labelled lines, which each channel then dresses in its own way."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -104,8 +105,8 @@ def context_lines(question: Question) -> list[Line]:
 
 
 def are_numbered(options: tuple[Any, ...]) -> bool:
-    """Beside options that are numbers themselves, "2" could mean two things."""
-    return not any(show(option).isdigit() for option in options)
+    """Beside options such as 2.0, $2 or v2, "2" could mean two things."""
+    return not any(re.fullmatch(r"\D?\d[\d.,]*\D?", show(option)) for option in options)
 
 
 def option_lines(options: tuple[Any, ...]) -> list[str]:

@@ -11,7 +11,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from sayso._domain.display import show
+from sayso._domain.display import are_numbered, show
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.fields import Field
 from sayso._domain.jsondata import TOO_LARGE
@@ -83,6 +83,12 @@ def read(text: str, field: Field) -> Any:
     except (ValueError, ArithmeticError, RecursionError):
         reason = f"{quoted} is not {hint(field)}."
     raise InvalidAnswer(reason, field.name or None)
+
+
+def read_listed(text: str, field: Field) -> Any:
+    """`read` for a choice as `display.option_lines` lists it, where a number picks an option."""
+    places = {str(number): choice for number, choice in enumerate(field.choices, 1)}
+    return places[text] if text in places and are_numbered(field.choices) else read(text, field)
 
 
 def read_box(text: str, field: Field) -> Any:

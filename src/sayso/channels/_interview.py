@@ -118,6 +118,7 @@ class Interview:
             self._say(one_line(field.description))
         options = [one_line(display.show(choice)) for choice in field.choices]
         is_listed = self._request.kind == "choice"
+        read = typed.read_listed if is_listed else typed.read
         hint = listed(options, "or") if options and not is_listed else typed.hint(field)
         optional = "" if field.required else f", {typed.BLANK} to skip"
         while True:
@@ -126,7 +127,7 @@ class Interview:
             if not field.required and line in ("", typed.BLANK):
                 return draft
             try:
-                filled = paths.put(draft, field.path, _read(line, field, is_listed))
+                filled = paths.put(draft, field.path, read(line, field))
                 if field.path or self._request.kind == "input":
                     validation.check_field(self._request, filled, field)
                 return filled
@@ -139,11 +140,3 @@ class Interview:
         if fold(command) == _REJECT:
             raise _Rejected(reason)
         return line
-
-
-def _read(line: str, field: Field, is_listed: bool) -> Any:
-    if is_listed and display.are_numbered(field.choices):
-        numbered = {str(number): choice for number, choice in enumerate(field.choices, 1)}
-        if line in numbered:
-            return numbered[line]
-    return typed.read(line, field)
