@@ -57,12 +57,16 @@ class Lease(Hold):
 
     def release(self, *topics: str, pause: float = 0) -> None:
         """Give it up and wake `topics`. With `pause`, nobody gets it for that many seconds."""
-        self._keeper.held.pop(self.token, None)
-        self.good_until = 0.0
-        if self._attempted:
-            self._attempted = False
+        was_attempted = self._attempted
+        self.forget()
+        if was_attempted:
             with suppress(SaysoError):  # it then runs out by itself
                 self._keeper.ledger.release(self, topics, pause)
+
+    def forget(self) -> None:
+        """For a holder whose own last commit has released it."""
+        self._keeper.held.pop(self.token, None)
+        self.good_until, self._attempted = 0.0, False
 
 
 class Keeper:
