@@ -2,6 +2,7 @@
 
 import pytest
 
+from sayso import NotAllowed
 from tests.telegram.support import (
     REFUND,
     answer,
@@ -42,6 +43,15 @@ def test_only_listed_members_answer(human, group, ana, ben, eve):
     ana.tap(card, "Approve").answer()
     ben.reply(card, "yes")
     closed(card, "Approved by Ana and Ben")
+
+
+@one_database
+def test_the_sign_for_any_member_has_no_vote_of_its_own(make_human, bot, group):
+    human = make_human(bot(group, approvers="*"))
+    request = human.submit("Deploy?", quorum=2)
+    with pytest.raises(NotAllowed):
+        human.decide(request.id, "approve", by="*")
+    assert human.get(request.id).approved_by == ()
 
 
 def test_any_member_means_members_at_the_time_of_the_tap(make_human, bot, tg, group, ana, ben):

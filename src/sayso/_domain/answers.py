@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sayso._domain import jsondata, validation
 from sayso._domain.errors import AlreadyDecided, InvalidAnswer, NotAllowed, StaleRequest
-from sayso._domain.people import OPERATOR
+from sayso._domain.people import ANYONE, OPERATOR
 from sayso._domain.request import Decision, Move, Request
 from sayso._domain.text import fold, listed, shorten
 
@@ -95,7 +95,7 @@ def _ended(request: Request, status: Any, now: datetime, **outcome: Any) -> Requ
 
 
 def _authorise(request: Request, verb: str, by: str, is_approver: bool) -> None:
-    if by != OPERATOR and not is_approver:
+    if by == ANYONE or (by != OPERATOR and not is_approver):
         raise NotAllowed(f"{by} is not one of the people who may answer request {request.id}.")
     if by == OPERATOR and verb != "reject" and request.quorum > 1:
         raise NotAllowed(
