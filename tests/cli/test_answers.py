@@ -114,6 +114,15 @@ def test_answer_reads_what_was_typed(sayso, human, question, words, value):
 
 
 @one_database
+def test_a_section_with_no_field_set_is_still_sent(sayso, human):
+    wishes = {"type": "object", "properties": {"diet": {"type": "string"}}}
+    form = {"properties": {"name": {"type": "string"}, "wishes": wishes}, "required": ["wishes"]}
+    request = human.submit("Who?", schema=form)
+    sayso("answer", request.id, "--set", "name=Ben")
+    assert human.get(request.id).decision.value == {"name": "Ben", "wishes": {}}
+
+
+@one_database
 @pytest.mark.parametrize(
     ("question", "command", "words"),
     [

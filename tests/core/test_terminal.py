@@ -193,6 +193,17 @@ def test_forms_and_choices(run, screen):
     ]
 
 
+def test_a_section_whose_fields_are_all_skipped_is_still_sent(run, screen):
+    process = run("""
+        wishes = {"type": "object", "properties": {"diet": {"type": "string"}}}
+        form = {"properties": {"wishes": wishes}, "required": ["wishes"]}
+        print(human.ask("Any wishes?", schema=form).value)
+    """)
+    screen.answer("to skip) > ", "")
+    screen.expect("Answered")
+    assert finished(process) == "{'wishes': {}}\n"
+
+
 def test_pasted_lines_are_one_text_and_answer_no_other_prompt(run, screen):
     process = run("""
         print(ascii(human.ask("Send?", action="send", args={"body": "Hi"}, editable=True).args))

@@ -15,6 +15,15 @@ class Booking(BaseModel):
     note: str = "none"
 
 
+class Wishes(BaseModel):
+    diet: str = "any"
+
+
+class Guest(BaseModel):
+    name: str
+    wishes: Wishes
+
+
 def fill(user, prompt):
     table = answer(user, answer(user, prompt, "4"), "2026-12-25")
     return answer(user, press(user, table, "terrace"), "-")
@@ -54,6 +63,14 @@ def test_a_field_can_be_changed_before_the_form_is_sent(human, ana):
     ana.tap(answer(ana, prompt, "6"), "Send")
     booking = human.wait(request.id, 10).value
     assert (booking.guests, booking.table) == (6, "terrace")
+
+
+@one_database
+def test_a_section_whose_fields_are_all_skipped_is_still_sent(human, ana):
+    request = human.submit("Who?", schema=Guest)
+    name = press(ana, ana.chat.wait_for("Who?"), "Respond")
+    ana.tap(answer(ana, answer(ana, name, "Ben"), "-"), "Send").answer()
+    assert human.wait(request.id, 10).value == Guest(name="Ben", wishes=Wishes())
 
 
 @one_database

@@ -29,7 +29,7 @@ def response(request: Request, text: str | None, settings: Sequence[str]) -> Any
     wanted = fields.answer_fields(request)
     is_form = bool(wanted[0].path)
     if is_form and settings and text is None:
-        return _form(wanted, settings)
+        return fields.with_sections(request, _form(wanted, settings))
     if is_form and not settings and text is not None and text.lstrip().startswith("{"):
         return typed.read(text, _WHOLE_FORM)
     if is_form:

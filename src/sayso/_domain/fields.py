@@ -69,6 +69,14 @@ def answer_fields(question: Question) -> list[Field]:
     return list(_form_fields(question.schema, (), required=True))
 
 
+def with_sections(question: Question, answer: Any) -> Any:
+    """A form's required section is there even if all of its fields were left out."""
+    for field in answer_fields(question):
+        if field.path and paths.get(answer, field.path[:-1]) is paths.MISSING:
+            answer = paths.put(answer, field.path[:-1], {})
+    return answer
+
+
 def check_form(schema: Schema) -> None:
     """References can make a small schema stand for billions of fields."""
     if next(islice(_form_fields(schema, (), required=True), MAX_FIELDS, None), None):

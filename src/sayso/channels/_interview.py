@@ -107,11 +107,10 @@ class Interview:
             self._say("Type one of the numbers, or a field's name.")
 
     def _respond(self) -> Answer:
-        wanted = fields.answer_fields(self._request)
         value: Any = {}
-        for field in wanted:
+        for field in fields.answer_fields(self._request):
             value = self._fill(field, value)
-        return Answer(answer="respond", value=value)
+        return Answer(answer="respond", value=fields.with_sections(self._request, value))
 
     def _fill(self, field: Field, draft: Any) -> Any:
         if field.description:

@@ -104,12 +104,7 @@ class Form:
         for one in self._inputs:
             if one.block_id in draft:
                 value = paths.put(value, one.field.path, draft[one.block_id])
-            elif self._purpose == "respond" and one.field.path:
-                # A required section is there even if all of its fields are left out.
-                section = one.field.path[:-1]
-                if paths.get(value, section) is paths.MISSING:
-                    value = paths.put(value, section, {})
-        return value
+        return fields.with_sections(self._request, value) if self._purpose == "respond" else value
 
 
 def notice(words: str) -> Json:

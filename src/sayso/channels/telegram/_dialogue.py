@@ -157,7 +157,8 @@ class Dialogue:
         return others if is_unchanged else others | {field.name: value}
 
     def _respond(self, value: Any) -> str:
-        return self._decide(Answer(answer="respond", value=value))
+        whole = fields.with_sections(self._request, value)
+        return self._decide(Answer(answer="respond", value=whole))
 
     def _decide(self, answer: Answer) -> str:
         had_approved = self._person in self._request.approved_by and answer.args is None

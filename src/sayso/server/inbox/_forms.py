@@ -93,8 +93,8 @@ def _place(control: Control, path: Path) -> Iterator[tuple[Path, Control]]:
 def read_form(request: Request, posted: Mapping[str, str], *, is_edit: bool) -> Form:
     schema = (request.schema or {}) if is_edit or request.kind == "input" else {}
     builder, controls = Builder(schema, posted), []
-    value: Any = request.args if is_edit else None
     specs = fields.edit_fields(request) if is_edit else fields.answer_fields(request)
+    value: Any = request.args if is_edit else {} if specs[0].path else None
     for number, spec in enumerate(specs):
         if is_edit and spec.current is MISSING:
             spec = replace(spec, required=False)
@@ -102,6 +102,5 @@ def read_form(request: Request, posted: Mapping[str, str], *, is_edit: bool) -> 
         controls.append(control)
         if control.value is not MISSING:
             value = paths.put(value, spec.path, control.value)
-        elif spec.path and not is_edit and paths.get(value, spec.path[:-1]) in (MISSING, None):
-            value = paths.put(value, spec.path[:-1], {})  # a section is there even if it is empty
-    return Form(request, is_edit, controls, value)
+    whole = value if is_edit else fields.with_sections(request, value)
+    return Form(request, is_edit, controls, whole)
