@@ -16,7 +16,8 @@ from sayso._store.database import Tx
 def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
     """Called by the holder of the thread's lease. Returns the record and the new requests.
 
-    The record's `wakes` is what the holder has acted on: a later wake keeps the thread due.
+    The step's `wakes` is what the holder has acted on: a later wake keeps the thread due. The
+    holder acts on the `wakes` that it gets back by reading decisions before it next comes to rest.
     """
     record, name = step.record, topics.thread(step.record.key)
     _abandon(tx, step)
@@ -32,8 +33,9 @@ def save(tx: Tx, site: Site, step: Step) -> tuple[ThreadRecord, list[Request]]:
         record,
         order=stored.order if stored and was_woken and record.status in STOPPED else None,
         due=record.status == "running" or (was_woken and record.status not in ENDED),
+        wakes=stored.wakes if stored else 0,
     )
-    threads.put(tx, replace(record, wakes=stored.wakes if stored else 0))
+    threads.put(tx, record)
     asked = [requests.submit(tx, site, record.key.agent, one, name) for one in step.ask]
     if record.status in STOPPED and (stored is None or stored.status != record.status):
         _audit(tx, f"thread_{record.status}", record.key, error=record.error)

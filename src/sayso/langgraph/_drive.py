@@ -99,12 +99,11 @@ class Drive:
             first = await self._read()
             self._earlier_turn = Progress.of(first).turn if first else None
             self._admit(first)
-            if first and first.status == "waiting" and self._may_take_over(first):
-                await self.mode.call(engine.free_parked_thread, self._key)
+            self._may_take_over = first is not None and self._would_resume(first)
             while True:
                 lease, is_done = engine.thread_lease(self._key), False
                 try:
-                    if await self.mode.call(lease.acquire):
+                    if await self._acquire(lease):
                         async with aclosing(self._hold(lease, bell)) as chunks:
                             async for chunk in chunks:
                                 yield chunk
@@ -122,9 +121,17 @@ class Drive:
                 if is_done or self.until == "taken" or await self._follow(bell):
                     return
 
-    def _may_take_over(self, record: ThreadRecord) -> bool:
+    def _would_resume(self, record: ThreadRecord) -> bool:
+        is_wanted = self.until == "end" or (self.until == "pause" and record.due)
+        return is_wanted and record.status == "waiting"
+
+    async def _acquire(self, lease: "Lease") -> bool:
         """The process that is parked on it may be dead. If not, it loses nothing but the work."""
-        return self.until == "end" or (self.until == "pause" and record.due)
+        may_take_over, self._may_take_over = self._may_take_over, False  # or two would take turns
+        if not await self.mode.call(lease.acquire) and may_take_over:
+            await self.mode.call(self._engine.free_parked_thread, self._key)
+            return await self.mode.call(lease.acquire)
+        return lease.held
 
     def _to_wake(self, is_done: bool) -> list[str]:
         is_due = not is_done or self.record.due or self.record.status not in ENDED

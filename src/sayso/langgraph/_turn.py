@@ -75,7 +75,6 @@ class Turn:
                     yield chunk
             if self.record.status in STOPPED:
                 return
-            await self.refresh()
 
     async def refresh(self) -> None:
         """Called before decisions are read, so that a later one leaves the thread due."""
