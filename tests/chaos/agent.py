@@ -1,0 +1,90 @@
+"""The process that runs the graph, written as an application that expects to be restarted."""
+
+import asyncio
+from contextlib import suppress
+
+from sayso import AsyncSayso, NotFound, Sayso, SaysoError, StorageError
+from sayso.langgraph import Runner
+from tests.chaos import graphs, journal
+from tests.chaos.processes import pauses
+
+RUNNER, THREAD_ID = "chaos", "t"
+_THREAD = {"configurable": {"thread_id": THREAD_ID}}
+
+
+def run(setup, databases, has_started):
+    """`has_started` says that an earlier process's `start` has returned."""
+
+    async def main():
+        async with databases.checkpointer(setup.mode) as saver:
+            await _Agent(setup, databases, saver).run(has_started)
+
+    asyncio.run(main())
+
+
+class _Agent:
+    def __init__(self, setup, databases, saver):
+        self._setup, self._shape = setup, graphs.SHAPES[setup.shape]
+        client = AsyncSayso if setup.mode == "async" else Sayso
+        self._human = client(database_url=databases.url, channels=[])
+        self._graph = self._shape.build(self._human, saver)
+        self._runner = Runner(self._graph, self._human, name=RUNNER, plain="text")
+
+    async def run(self, has_started):
+        if self._setup.style == "invoke":
+            await self._invoke()
+        else:
+            await self._serve(has_started)
+        state = await self._patiently(self._graph, "get_state", _THREAD)
+        journal.note(
+            "finished",
+            status=await self._status(),
+            results=graphs.results(state.values),
+            tasks=[task.name for task in state.tasks],
+        )
+
+    async def _invoke(self):
+        # On a finished thread, the same input would start a new turn.
+        while await self._status() != "finished":
+            try:
+                await self._call(self._runner, "invoke", self._shape.input, _THREAD)
+            except SaysoError as error:
+                journal.note_trouble(repr(error))
+                await asyncio.sleep(0.2)
+
+    async def _serve(self, has_started):
+        while not has_started and await self._status() != "finished":
+            try:
+                await self._call(self._runner, "start", self._shape.input, _THREAD)
+                has_started = True
+                journal.note("started")
+            except StorageError as error:
+                journal.note_trouble(repr(error))
+                await asyncio.sleep(0.2)
+        serving = asyncio.create_task(self._patiently(self._runner, "serve"))
+        for pause in pauses():
+            if serving.done() or await self._status() == "finished":
+                break
+            await asyncio.sleep(pause)
+        self._runner.stop()
+        await serving
+
+    async def _status(self):
+        with suppress(NotFound):
+            run = await self._patiently(self._runner, "get", THREAD_ID)
+            if run.error:
+                journal.note("stopped", error=run.error)
+            return run.status
+
+    async def _patiently(self, target, method, *args):
+        while True:
+            try:
+                return await self._call(target, method, *args)
+            except StorageError as error:
+                journal.note_trouble(repr(error))
+                await asyncio.sleep(0.2)
+
+    def _call(self, target, method, *args):
+        if self._setup.mode == "async":
+            return getattr(target, f"a{method}")(*args)
+        return asyncio.to_thread(getattr(target, method), *args)

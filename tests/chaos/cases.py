@@ -1,0 +1,80 @@
+"""What one run of the matrix is, and the name by which it can be replayed."""
+
+import random
+from dataclasses import astuple, dataclass
+
+MODES = ("sync", "async")
+DATABASES = ("sqlite", "postgresql")
+# Whether the graph is driven by a waiting `invoke`, or by `start` and then a worker.
+STYLES = ("invoke", "serve")
+FAULTS = {
+    "none": "No fault",
+    "kill": "SIGKILL, agent",
+    "kill-again": "SIGKILL, again during recovery",
+    "kill-desk": "SIGKILL, process in decide()",
+    "kill-bot": "SIGKILL, Telegram listener",
+    "freeze": "SIGSTOP past the lease",
+    "file-limit": "Full disk, RLIMIT_FSIZE",
+    "no-space": "Full disk, tmpfs",
+    "flaky-bot": "Telegram failing at random",
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    shape: str
+    mode: str
+    database: str
+    style: str
+
+
+@dataclass(frozen=True)
+class Point:
+    """The `number`th time that a process passes a place of this kind."""
+
+    kind: str
+    number: int
+
+    def __str__(self):
+        return f"{self.kind}:{self.number}"
+
+
+@dataclass(frozen=True)
+class Case:
+    """The victim is struck at the first of `points`, its successor at the second, and so on."""
+
+    fault: str
+    setup: Setup
+    points: tuple[Point, ...] = ()
+    seed: int = 0
+    mutant: str | None = None
+
+    def __str__(self):
+        points = "+".join(map(str, self.points)) or "-"
+        parts = [self.fault, *astuple(self.setup), points, str(self.seed), self.mutant]
+        return "/".join(filter(None, parts))
+
+    @classmethod
+    def named(cls, name):
+        fault, shape, mode, database, style, points, seed, *mutant = name.split("/")
+        if not (fault in FAULTS and mode in MODES and database in DATABASES and style in STYLES):
+            raise ValueError(name)
+        pairs = [point.split(":") for point in points.split("+") if point != "-"]
+        parsed = tuple(Point(kind, int(number)) for kind, number in pairs)
+        return cls(fault, Setup(shape, mode, database, style), parsed, int(seed), *mutant[:1])
+
+    @property
+    def victim(self):
+        return {"kill-desk": "desk", "kill-bot": "bot"}.get(self.fault, "agent")
+
+    @property
+    def uses_telegram(self):
+        return self.fault.endswith("-bot")
+
+    @property
+    def mostly_waits(self):
+        """For a real lease or backoff to run out, so many of these can share a core."""
+        return self.fault in ("freeze", "file-limit", "no-space", "flaky-bot")
+
+    def dice(self):
+        return random.Random(str(self))

@@ -1,0 +1,37 @@
+"""How a case's processes tell their supervisor what happened.
+
+It is a socket, so that an event outlives a SIGKILL and needs no room on a full disk.
+"""
+
+import json
+import logging
+import os
+import socket
+import threading
+
+_outlet = None
+# Set once a write of this process has failed for lack of room.
+is_out_of_room = threading.Event()
+
+
+def connect():
+    """Returns the supervisor's end. Processes forked from now on write to it."""
+    global _outlet
+    inlet, _outlet = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+    logging.basicConfig(handlers=[_Forwarder()], force=True)
+    return inlet
+
+
+def note(event, **facts):
+    _outlet.send(json.dumps({"event": event, "pid": os.getpid(), **facts}).encode())
+
+
+def note_trouble(text):
+    if "disk" in text:
+        is_out_of_room.set()
+    note("trouble", text=text[-4000:])
+
+
+class _Forwarder(logging.Handler):
+    def emit(self, record):
+        note_trouble(self.format(record))

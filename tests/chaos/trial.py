@@ -1,0 +1,152 @@
+"""Running one case: starting its processes, restarting the dead, and keeping the journal."""
+
+import json
+import os
+import re
+import select
+import signal
+import time
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sayso._store.keeper import LEASE_SECONDS
+from tests.chaos import agent, desk, disk, journal, points, processes, telegram
+from tests.chaos.mutants import MUTANTS
+
+_UNKNOWN_CALL = re.compile(r"OutcomeUnknown.*sayso calls done (\w+)")
+
+
+def run(case, models, patience):
+    """Returns the journal."""
+    with (
+        TemporaryDirectory(dir=models.folder) as folder,
+        disk.small_disk(folder) if case.fault == "no-space" else nullcontext(),
+        models.copy(case.setup.database, Path(folder)) as databases,
+    ):
+        return _Trial(case, databases).run(patience)
+
+
+class _Trial:
+    def __init__(self, case, databases):
+        self._case, self._databases, self._dice = case, databases, case.dice()
+        self._inlet, self._began = journal.connect(), time.monotonic()
+        self._events, self._targets = [], list(case.points)
+        self._roles, self._agents, self._settled = {}, set(), set()
+        self._frozen = self._frozen_at = None
+        self._rivals_steps = self._dice.choice([1, 2, 3, 5, 8, 13, 1000])
+        self._is_over = False
+
+    def run(self, patience):
+        try:
+            for role in ["phone"] if self._case.uses_telegram else ["desk", "agent"]:
+                self._start(role)
+            while not self._is_over and time.monotonic() < self._began + patience:
+                if select.select([self._inlet], [], [], 0.25)[0]:
+                    self._take(json.loads(self._inlet.recv(1 << 16)))
+                self._thaw_if_due()
+        finally:
+            for pid in self._roles:
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+        if not self._is_over:
+            self._record({"event": "gave up", "pid": None})
+        return self._events
+
+    def _start(self, role, *args):
+        target = self._targets.pop(0) if role == self._case.victim and self._targets else None
+        crashed = lambda text: journal.note("crashed", text=text[-4000:])  # noqa: E731
+        pid = processes.fork(self._play, role, target, args, on_error=crashed)
+        self._roles[pid] = role
+        if role == "agent":
+            self._agents.add(pid)
+
+    def _play(self, role, target, args):
+        case, databases = self._case, self._databases
+        points.arm(target, self._strike())
+        if case.mutant:
+            MUTANTS[case.mutant].patch()
+        if role == "agent":
+            agent.run(case.setup, databases, bool(self._seen("started")))
+        elif role == "desk":
+            desk.answer_all(databases, in_turn=not case.mostly_waits)
+        elif role == "operator":
+            desk.settle(databases, *args, {event["question"] for event in self._seen("paid")})
+        elif role == "phone":
+            telegram.hold_phone(self._dice if case.fault == "flaky-bot" else None)
+        else:
+            [phone] = self._seen("phone")
+            telegram.listen(databases, phone["token"], phone["url"], phone["chat_id"])
+
+    def _strike(self):
+        seconds = self._dice.choice([0, 0.3, 1.5])
+        return {
+            "freeze": processes.freeze,
+            "file-limit": partial(disk.limit_file_size, seconds),
+            "no-space": partial(disk.fill, self._databases.folder, seconds),
+        }.get(self._case.fault, processes.die)
+
+    def _seen(self, name):
+        return [event for event in self._events if event["event"] == name]
+
+    def _record(self, event):
+        seconds = round(time.monotonic() - self._began, 3)
+        self._events.append({"at": seconds, "role": self._roles.get(event["pid"]), **event})
+
+    def _take(self, event):
+        self._record(event)
+        name, pid = event["event"], event["pid"]
+        if name == "phone":
+            self._start("bot")
+        elif name == "listening" and not self._agents:
+            self._start("agent")
+        elif name == "struck" and self._case.fault == "freeze":
+            self._frozen, self._frozen_at = pid, time.monotonic()
+            self._start("agent")
+        elif name == "struck" and self._case.fault.startswith("kill"):
+            self._replace(pid)
+        elif name == "point" and self._frozen and event["kind"] in ("put", "put_writes"):
+            self._rivals_steps -= 1
+        elif name == "stopped":
+            self._attend_to(event["error"])
+        elif name == "finished":
+            self._agents.discard(pid)
+            self._is_over = not self._agents
+        elif name == "crashed":
+            self._is_over = True
+
+    def _replace(self, pid):
+        role, status = self._roles[pid], os.waitpid(pid, 0)[1]
+        # All that it said is in the journal before its successor reads that.
+        while select.select([self._inlet], [], [], 0)[0]:
+            self._take(json.loads(self._inlet.recv(1 << 16)))
+        del self._roles[pid]
+        self._agents.discard(pid)
+        if os.waitstatus_to_exitcode(status) != -signal.SIGKILL:
+            raise RuntimeError(f"The {role} was not killed, but ended with status {status}.")
+        if role != "desk":
+            self._databases.end_leases("" if role == "agent" else "call:%")
+        self._start(role)
+
+    def _attend_to(self, error):
+        """An unknown outcome is the one reason for which a thread may stop."""
+        unknown = _UNKNOWN_CALL.search(error)
+        if unknown is None:
+            self._is_over = True
+        elif self._case.fault == "freeze":  # the caller is alive, and will say how it went
+            self._rivals_steps = 0
+        elif (attempt := (unknown[1], len(self._seen("struck")))) not in self._settled:
+            self._settled.add(attempt)
+            self._start("operator", unknown[1])
+
+    def _thaw_if_due(self):
+        """Once the rival is under way or done. If the frozen one has a lock, it cannot be."""
+        if self._frozen is None:
+            return
+        leases = (time.monotonic() - self._frozen_at) / LEASE_SECONDS
+        is_overtaken = self._rivals_steps <= 0 or self._agents == {self._frozen}
+        if leases > (1 if is_overtaken else 1.6):
+            self._record({"event": "thawed", "pid": self._frozen, "is_overtaken": is_overtaken})
+            os.kill(self._frozen, signal.SIGCONT)
+            self._frozen = None

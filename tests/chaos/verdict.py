@@ -1,0 +1,90 @@
+"""Judging a case by its journal."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.chaos import answers
+from tests.chaos.cases import Case
+from tests.chaos.graphs import SHAPES
+
+VIOLATIONS = ("wrong", "lost", "twice", "stuck")
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    events: list[dict]
+
+    def seen(self, name, **facts):
+        wanted = {"event": name, **facts}.items()
+        return [event for event in self.events if wanted <= event.items()]
+
+    def count(self, name, **facts):
+        return Counter(event["question"] for event in self.seen(name, **facts))
+
+    @property
+    def was_hit(self):
+        """Threads race, so a run can have fewer points than the one in which they were counted."""
+        if self.case.fault == "flaky-bot":
+            return bool(self.seen("refused"))
+        if self.case.fault in ("file-limit", "no-space"):
+            return any("disk" in event["text"] for event in self.seen("trouble"))
+        return bool(self.seen("struck"))
+
+    @property
+    def was_unknown(self):
+        return any("OutcomeUnknown" in event["error"] for event in self.seen("stopped"))
+
+    @property
+    def violations(self):
+        """Pairs of one of `VIOLATIONS` and what happened."""
+        checks = (self._wrong, self._lost, self._twice, self._stuck)
+        pairs = zip(VIOLATIONS, checks, strict=True)
+        return [(name, text) for name, check in pairs for text in dict.fromkeys(check())]
+
+    def _wrong(self):
+        for event in self.seen("delivered"):
+            question, answer = event["question"], event["answer"]
+            if answer != answers.expected(question) or question == answers.REJECTED:
+                yield f"{question} got {answer!r}"
+        for event in self.seen("finished"):
+            for question, text in event["results"]:
+                if set(answers.answers_in(text)) - {answers.expected(question)}:
+                    yield f"{question} ended with {text!r}"
+
+    def _lost(self):
+        confirmed = set()
+        for event in self.events:
+            if event["event"] == "confirmed":
+                confirmed.add(event["question"])
+            elif event["event"] == "asked" and event["question"] in confirmed:
+                yield f"{event['question']} was asked again after its answer was confirmed"
+        for event in self.seen("finished"):
+            for question in SHAPES[self.case.setup.shape].questions:
+                texts = [text for name, text in event["results"] if name == question]
+                if len(texts) != 1 or answers.expected(question) not in texts[0]:
+                    yield f"the final state has {texts} for {question}"
+        if self.seen("finished") and SHAPES[self.case.setup.shape].is_gated:
+            for question in {answers.EDITED, answers.APPROVED} - set(self.count("paid")):
+                yield f"{question} was approved and never paid"
+
+    def _twice(self):
+        retried, paid = self.count("settled", is_done=False), self.count("paid")
+        for question, times in self.count("call began").items():
+            if times > 1 + retried[question] or paid[question] > 1:
+                yield f"{question} began {times} times, and was paid {paid[question]} times"
+
+    def _stuck(self):
+        for event in self.seen("crashed"):
+            yield f"the {event['role']} raised {event['text'].strip().splitlines()[-1]}"
+        for event in self.seen("stopped"):
+            if "OutcomeUnknown" not in event["error"] or not self.seen("struck"):
+                yield f"the thread stopped: {event['error']}"
+        for event in self.seen("finished"):
+            if event["status"] != "finished" or event["tasks"]:
+                yield f"the thread is {event['status']}, with {event['tasks']} still to run"
+        if self.seen("gave up"):
+            yield "the thread did not finish"
+        is_cut_short = self.case.fault.startswith("kill") and self.seen("struck", kind="call")
+        if is_cut_short and not self.was_unknown:
+            yield "a call was cut short, and no OutcomeUnknown was shown"
