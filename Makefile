@@ -3,22 +3,24 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
 PYTEST_ARGS ?= -n auto --maxprocesses 4
+PYTHONS ?= python3.11 python3.13
 
 BIN := .venv/bin
 PINS := requirements-dev.txt
 # With no standard input, so that answers piped to `make demo` reach the demo.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check </dev/null
 
-.PHONY: help demo test check format pin chaos bench
+.PHONY: help demo test check format pin chaos bench installs
 
 help:
-	@echo "make demo    run a refund graph that stops to ask you"
-	@echo "make test    run the tests; PYTEST_ARGS=tests/cli picks some"
-	@echo "make check   check style, types and the direction of imports"
-	@echo "make format  apply the style"
-	@echo "make chaos   kill Sayso after every write, and check the promise; CHAOS_ARGS=--help"
-	@echo "make bench   measure speed and memory, beside a peer; BENCH_ARGS=--help"
-	@echo "make pin     write the versions in .venv to $(PINS)"
+	@echo "make demo      run a refund graph that stops to ask you"
+	@echo "make test      run the tests; PYTEST_ARGS=tests/cli picks some"
+	@echo "make check     check style, types and the direction of imports"
+	@echo "make format    apply the style"
+	@echo "make chaos     kill Sayso after every write, and check the promise; CHAOS_ARGS=--help"
+	@echo "make bench     measure speed and memory, beside a peer; BENCH_ARGS=--help"
+	@echo "make installs  try fresh installs of each extra, on PYTHONS='$(PYTHONS)'"
+	@echo "make pin       write the versions in .venv to $(PINS)"
 
 demo: .venv/has-demo
 	@$(BIN)/sayso demo
@@ -37,6 +39,9 @@ chaos: .venv/has-tools
 
 bench: .venv/has-tools
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
+
+installs: .venv/has-tools
+	PYTHONS='$(PYTHONS)' $(BIN)/python -m pytest --verbose tests/release/installs.py $(INSTALLS_ARGS)
 
 format: .venv/has-tools
 	$(BIN)/ruff check --fix-only .

@@ -1,0 +1,10 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.release.installed", "tests.release.uses")
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    from tests.release.installed import build_wheel
+
+    return build_wheel(tmp_path_factory.mktemp("wheel"))
