@@ -1,6 +1,15 @@
+from dataclasses import fields
+
+from sayso import Message
 from tests.mail.support import next_message
-from tests.support.docs import run_page
+from tests.support.docs import ROOT, run_page
 from tests.support.waiting import in_background
+
+
+def test_every_field_of_a_message_is_explained():
+    text = (ROOT / "docs/conversations.md").read_text()
+    public = [field.name for field in fields(Message) if not field.name.startswith("_")]
+    assert [name for name in public if f"`{name}`" not in text] == []
 
 
 def test_the_page_runs():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.docs import ROOT, blocks
 
-PAGES = [path.relative_to(ROOT) for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]
+PAGES = sorted(path.relative_to(ROOT) for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")))
 
 
 def test_every_page_with_python_has_a_test_that_runs_it():

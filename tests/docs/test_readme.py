@@ -1,24 +1,29 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.docs import blocks
 from tests.support.postgres import free_port
 from tests.support.shell import run_shell
 
 
-def test_the_readme_runs_as_a_script_against_telegram(tg, tmp_path):
+@pytest.mark.parametrize(
+    ("number", "asked", "output"),
+    [(0, "A-17", "Refunded 120.00 for A-17\n"), (1, "Deploy 2.4?", "{'deployed': True}\n")],
+)
+def test_each_example_runs_by_itself_against_telegram(tg, tmp_path, number, asked, output):
     ana = tg.user("Ana")
     (tmp_path / ".env").write_text("".join(f"{k}={v}\n" for k, v in tg.env(ana).items()))
-    (tmp_path / "agent.py").write_text("\n".join(blocks("README.md")))
+    (tmp_path / "agent.py").write_text(blocks("README.md")[number])
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "agent.py"], text=True, **pipes) as script:
         try:
-            ana.tap(ana.chat.wait_for("A-17", timeout=60), "Approve")
-            ana.tap(ana.chat.wait_for("Deploy 2.4?", timeout=60), "Approve")
+            ana.tap(ana.chat.wait_for(asked, timeout=60), "Approve")
             printed = script.communicate(timeout=60)
         finally:
             script.kill()
-    assert printed == ("Refunded 120.00 for A-17\n{'deployed': True}\n", "")
+    assert printed == (output, "")
 
 
 def test_the_server_example_completes_with_curl(tmp_path):

@@ -3,7 +3,8 @@ from datetime import date
 
 import pytest
 
-from sayso import InvalidAnswer
+import sayso
+from sayso import InvalidAnswer, SaysoError
 from sayso._client.settings import Settings
 from sayso._domain import typed
 from sayso._domain.fields import Field
@@ -32,6 +33,12 @@ def test_the_examples(monkeypatch, capsys):
 
 def test_every_option_is_explained():
     assert [name for name in RequestOptions.__annotations__ if f"`{name}" not in TEXT] == []
+
+
+def test_every_error_is_listed():
+    classes = [one for one in vars(sayso).values() if isinstance(one, type)]
+    errors = [one.__name__ for one in classes if issubclass(one, SaysoError)]
+    assert [name for name in errors if f"`{name}`" not in TEXT] == []
 
 
 @pytest.mark.parametrize("row", ["Number", "Boolean", "Date", "Time", "Date and time"])
