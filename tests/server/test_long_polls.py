@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from sayso._store.sqlite import SqliteStore
 from sayso.server import _polling
 from tests.server.support import ok, one_database, refused, waiting_polls
 from tests.support.waiting import eventually, in_background
@@ -62,6 +63,12 @@ def test_a_key_revoked_meanwhile_does_not_get_the_answer(server, agent, human, e
     refused(reply.result(20), 401, "BAD_KEY")
 
 
+def connections_in_use(store):
+    if isinstance(store, SqliteStore):
+        return len(store._connections.in_use)
+    return store._engine.pool.checkedout()
+
+
 def test_many_wait_with_no_thread_or_connection_each(server, agent, human, engine):
     request_id, count = agent.ask(), 120
     call = (
@@ -75,7 +82,7 @@ def test_many_wait_with_no_thread_or_connection_each(server, agent, human, engin
         for one in callers:
             one.sendall(call.encode())
         eventually(lambda: waiting_polls(server) == count, 60)
-        eventually(lambda: engine.store._engine.pool.checkedout() <= 1)
+        eventually(lambda: connections_in_use(engine.store) <= 1)
         assert threading.active_count() - threads_before < count / 2
         human.decide(request_id, "approve", by="operator")
         for one in callers:

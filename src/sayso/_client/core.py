@@ -44,7 +44,7 @@ class Core:
         # By process id. A forked child starts its own, and must not even close its parent's.
         self._engines: dict[int, Backend] = {}
         self._locks: dict[int, threading.Lock] = {}
-        self.deferred = Deferred(lambda: self._engines.get(os.getpid()))
+        self.deferred = Deferred(self.running)
         for channel in channels:
             channel._bind(partial(self._host, channel._name))
 
@@ -57,13 +57,16 @@ class Core:
                 self.deferred.start(self._engines[process])
             return self._engines[process]
 
+    def running(self) -> "Backend | None":
+        return self._engines.get(os.getpid())
+
     def ready_engine(self) -> "Backend":
         engine = self.engine()
         engine.get_ready()
         return engine
 
     def close(self) -> None:
-        if (running := self._engines.get(os.getpid())) is not None:
+        if (running := self.running()) is not None:
             self.deferred.stop(running)  # not under the lock: a running call may use this client
         with self._locks.setdefault(process := os.getpid(), threading.Lock()):
             if (engine := self._engines.pop(process, None)) is not None:

@@ -20,6 +20,9 @@ MASK = "**********"
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
 TOO_LARGE = f"is larger than {MAX_BYTES // 1024} KB"
 
+_PLAIN = frozenset({type(None), str, int, float, bool, dict, list})
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 class NotStorable(ValueError):
     """The message completes a sentence about the value: "<it> is larger than ..."."""
@@ -62,13 +65,15 @@ def to_json(value: object) -> Any:
         budget -= len(value) + 1 if isinstance(value, str | bytes) else 1
         if budget < 0:
             raise NotStorable(TOO_LARGE)
+        if value is None or type(value) is str:
+            return value
         if isinstance(value, Enum):
             return convert(value.value, depth)
         if isinstance(value, float) and not math.isfinite(value):
             raise NotStorable(f"holds {value}, which JSON has no number for")
         if isinstance(value, int) and value.bit_length() > 4096:
             raise NotStorable("holds a number with over a thousand digits")
-        if value is None or isinstance(value, str | int | float):
+        if isinstance(value, str | int | float):
             return value
         if isinstance(value, SECRET_TYPES):
             return MASK
@@ -107,7 +112,7 @@ def check_size(data: Any) -> None:
 
 
 def canonical(data: Any) -> str:
-    return json.dumps(data, sort_keys=True, separators=(",", ":"))
+    return _CANONICAL.encode(data)
 
 
 def same(one: Any, other: Any) -> bool:
@@ -135,11 +140,23 @@ def _adapter(cls: type) -> TypeAdapter[Any]:
 
 def dump(record: object) -> Any:
     """One of Sayso's own dataclasses, whose user values are JSON already, as JSON."""
+    if type(record) in _PLAIN:
+        return record
     if isinstance(record, tuple):
         return [dump(item) for item in record]
-    if dataclasses.is_dataclass(record):
-        return {f.name: dump(getattr(record, f.name)) for f in dataclasses.fields(record)}
-    return record.isoformat() if hasattr(record, "isoformat") else record
+    if (names := _field_names(record.__class__)) is None:
+        return record.isoformat() if hasattr(record, "isoformat") else record
+    return {
+        name: value if type(value := getattr(record, name)) in _PLAIN else dump(value)
+        for name in names
+    }
+
+
+@cache
+def _field_names(cls: type) -> tuple[str, ...] | None:
+    if not dataclasses.is_dataclass(cls):
+        return None
+    return tuple(field.name for field in dataclasses.fields(cls))
 
 
 def load(cls: type[T], data: Any) -> T:

@@ -1,6 +1,5 @@
 """A question together with who is asked and for how long."""
 
-import base64
 import difflib
 import os
 from collections.abc import Mapping, Sequence
@@ -17,6 +16,7 @@ from sayso._domain.request import Question
 from sayso._domain.text import fold
 
 DEFAULT_EXPIRY = 7 * 86400
+_BYTE_TO_LETTER = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 _WEBHOOKS = ("callback_url", "on_approved_url", "on_rejected_url", "on_expired_url")
 
 Seconds = float | timedelta
@@ -51,7 +51,7 @@ class RequestOptions(TypedDict, total=False):
 
 
 def random_id(length: int = 16) -> str:
-    return base64.b32encode(os.urandom(length)).decode().lower()[:length]
+    return os.urandom(length).translate(_BYTE_TO_LETTER).decode()
 
 
 def new_request_id() -> str:
@@ -107,7 +107,7 @@ def _audience(people: tuple[Person, ...] | None) -> list[str]:
 
 
 def check_option_names(options: Mapping[str, object], kind: type = RequestOptions) -> None:
-    known = list(kind.__annotations__)
+    known = kind.__annotations__
     for name in options:
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)

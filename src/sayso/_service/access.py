@@ -1,8 +1,8 @@
 """What each kind of API key may do. Every route goes through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from sayso._domain import wire
 from sayso._domain.answers import Answer
@@ -18,6 +18,8 @@ from sayso._domain.threads import ThreadKey
 from sayso._service.engine import Engine
 from sayso._service.mail import Mail
 from sayso._store import requests as rows
+
+T = TypeVar("T")
 
 
 def submission_from(body: Mapping[str, Any]) -> Submission:
@@ -35,6 +37,10 @@ class Access:
         if self.key.role not in roles:
             able = listed(list(roles), "or")
             raise NotAllowed(f"An {self.key.role} key cannot {what}. That takes an {able} key.")
+
+    async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
+        """Call the methods below from an event loop, on the terms of `Store.run`."""
+        return await self.engine.store.run(function, writes=writes)
 
     @property
     def _agent(self) -> str | None:
@@ -87,20 +93,18 @@ class Access:
 
     def decide(self, request_id: str, by: str | None, answer: Answer) -> Request:
         """An admin relays the answer of `by`, and is recorded beside them."""
-        request = self.get(request_id)
-        if (
-            self.key.name not in request.approvers
-        ):  # only a question that is no approval asks an agent
+        # An agent is among the approvers only of a question that is no approval.
+        if self.key.role != "admin" and self.key.name not in self.get(request_id).approvers:
             self.require("answer a request", "approver", "admin")
         if self.key.role == "admin":
             if by is None:
                 raise NotAllowed(f"Say whose answer this is: `by` is a person, or {OPERATOR!r}.")
             answer = replace(answer, relayed_by=self.key.name)
-            return self.engine.decide(request.id, check_name(by, "by", NotAllowed), answer)
+            return self.engine.decide(request_id, check_name(by, "by", NotAllowed), answer)
         if by is not None and fold(check_name(by, "by", NotAllowed)) != fold(self.key.name):
             raise NotAllowed(f"This key answers only as {self.key.name}.")
         own = replace(answer, relayed_by=None)
-        return self._as_seen(self.engine.decide(request.id, self.key.name, own))
+        return self._as_seen(self.engine.decide(request_id, self.key.name, own))
 
     @property
     def _mail(self) -> Mail:

@@ -28,7 +28,6 @@ _WORKERS = 8
 _MOST_WEBHOOK_WORKERS = 64
 _LANES_PER_SERVER = 8
 _JOBS_PER_TURN = 20
-_SAFETY_POLL_SECONDS = 5.0
 _CATCH_UP_SECONDS = 3.0
 
 
@@ -143,7 +142,7 @@ class Dispatcher:
             for lane, taken in outbox.due_lanes(tx, crew.queues, 4 * crew.most, crew.full_servers())
         ]
         waits = [outbox.seconds_to_next(tx, self._jobs.queues), *(taken for *_, taken in due)]
-        pause = min([_SAFETY_POLL_SECONDS, *(wait + 0.001 for wait in waits if wait)])
+        pause = min([outbox.SURVEY_SECONDS, *(wait + 0.001 for wait in waits if wait)])
         return [(crew, lane) for crew, lane, taken in due if not taken], pause
 
     def _work(self, crew: _Crew) -> None:

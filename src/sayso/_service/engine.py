@@ -98,7 +98,7 @@ class Engine:
             for host in self.hosts.values()
             if listen and host.channel._listens
         ]
-        self._ready = False
+        self._ready = threading.Event()  # shared with the views from `acting_for`
         self._getting_ready = threading.Lock()
         self._has_asked = False
 
@@ -132,14 +132,18 @@ class Engine:
     def authenticate(self, token: str) -> ApiKey | None:
         return self.store.read(lambda tx: key_rows.with_token(tx, token))
 
+    @property
+    def is_ready(self) -> bool:
+        return self._ready.is_set()
+
     def get_ready(self) -> None:
         """Check the channels, once, before anyone waits on them."""
         with self._getting_ready:
-            if not self._ready:
+            if not self.is_ready:
                 for host in self.hosts.values():
                     host.channel._open(host)
                 self.store.write(lambda tx: outbox.hurry(tx, self._queues))
-                self._ready = True
+                self._ready.set()
 
     def _announce(self, tx: Tx) -> None:
         directory.claim(tx, self.agent, "agent")

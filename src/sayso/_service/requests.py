@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 from sayso._domain import answers, jsondata, pytypes, topics
@@ -55,7 +56,7 @@ def submit(
     ):
         if delay is not None:
             outbox.set_timer(tx, kind, request.id, delay)
-    request = find(tx, request.id)
+    request = replace(request, deliveries=requests.deliveries_of(tx, request.id))
     if submission.require_reachable and not request.reachable:
         raise Unreachable("Nobody asked has a channel. Connect one with `sayso connect PERSON`.")
     return request

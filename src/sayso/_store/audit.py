@@ -10,6 +10,7 @@ from sayso._domain.threads import ENDED
 from sayso._store import calls as call_rows
 from sayso._store.database import Tx, as_datetime
 from sayso._store.outbox import WEBHOOK
+from sayso._store.prepared import Prepared, given
 from sayso._store.tables import (
     approvers,
     audit,
@@ -20,6 +21,12 @@ from sayso._store.tables import (
     requests,
     threads,
     watchers,
+)
+
+_RECORD = Prepared(
+    audit.insert()
+    .inline()
+    .values(given(audit, "at", "event", "request_id", "agent", "person", "channel", "data"))
 )
 
 
@@ -42,7 +49,7 @@ def record(
         "channel": channel,
         "data": {name: value for name, value in data.items() if value is not None},
     }
-    tx.execute(audit.insert(), row)
+    tx.rows(_RECORD, **row)
 
 
 def of_request(tx: Tx, request_id: str) -> list[Event]:

@@ -3,22 +3,25 @@
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, bindparam, select, update
 
 from sayso._domain.copies import Copy
 from sayso._store.database import Tx
+from sayso._store.prepared import Prepared, given
 from sayso._store.tables import copies, requests
 
-_COLUMNS = [copies.c[field.name] for field in fields(Copy)]
+_FIELDS = [field.name for field in fields(Copy)]
+_ALL = select(copies.c[*_FIELDS]).order_by(copies.c.seq)
+_ADD = Prepared(copies.insert().inline().values(given(copies, *_FIELDS)))
+_LIVE = Prepared(_ALL.where(copies.c.request_id == bindparam("id"), ~copies.c.retired))
 
 
 def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Copy]:
-    rows = tx.execute(select(*_COLUMNS).where(*conditions).order_by(copies.c.seq))
-    return [Copy(**row._asdict()) for row in rows]
+    return [Copy(**row._asdict()) for row in tx.execute(_ALL.where(*conditions))]
 
 
 def add(tx: Tx, copy: Copy) -> None:
-    tx.execute(copies.insert(), dict(vars(copy)))
+    tx.rows(_ADD, **vars(copy))
 
 
 def get(tx: Tx, copy_id: str) -> Copy | None:
@@ -30,7 +33,7 @@ def at(tx: Tx, queue: str, ref: str) -> Copy | None:
 
 
 def live(tx: Tx, request_id: str) -> list[Copy]:
-    return _where(tx, copies.c.request_id == request_id, ~copies.c.retired)
+    return [Copy(**row._asdict()) for row in tx.rows(_LIVE, id=request_id)]
 
 
 def open_at(tx: Tx, channel: str, address: str) -> list[Copy]:
@@ -42,7 +45,3 @@ def open_at(tx: Tx, channel: str, address: str) -> list[Copy]:
 
 def change(tx: Tx, copy_id: str, **values: Any) -> None:
     tx.execute(update(copies).where(copies.c.id == copy_id).values(values))
-
-
-def remove(tx: Tx, copy_id: str) -> None:
-    tx.execute(delete(copies).where(copies.c.id == copy_id))

@@ -3,15 +3,16 @@
 import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Executable, Table
+from sqlalchemy import Connection, CursorResult, Dialect, Executable, Table
 from sqlalchemy.exc import DBAPIError
 
 from sayso._domain.clock import Clock
 from sayso._domain.errors import StorageError
+from sayso._store.prepared import Compiled, Prepared
 from sayso._store.wakeups import Wakeups
 
 T = TypeVar("T")
@@ -50,6 +51,17 @@ class Tx:
     def execute(self, statement: Executable, values: Any = None) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, values)
 
+    def rows(self, prepared: Prepared, /, **values: Any) -> list[Any]:
+        """Run a prepared statement. Its rows, if it has any, are named tuples."""
+        compiled = self._store.compiled(prepared)
+        found = self._store.fetch(self.connection, compiled.sql, compiled.parameters(values))
+        return [compiled.row(raw) for raw in found]
+
+    def value(self, prepared: Prepared, /, **values: Any) -> Any:
+        """The first column of the first row, or None."""
+        found = self.rows(prepared, **values)
+        return found[0][0] if found else None
+
     def insert(self, table: Table) -> Any:
         """An INSERT that can take an ON CONFLICT clause."""
         return self._store.insert(table)
@@ -69,12 +81,14 @@ class Tx:
 
 class Store(ABC):
     description: str
+    _dialect: Dialect
 
     def __init__(self, clock: Clock | None) -> None:
         self.clock = clock
         self.wakeups = Wakeups()
         self._origin = secrets.token_hex(6)
         self._closed = threading.Event()
+        self._compiled: dict[Prepared, Compiled] = {}
         if clock is not None:
             clock.on_change(self.wakeups.wake_all)
 
@@ -90,6 +104,14 @@ class Store(ABC):
     def read(self, work: Callable[[Tx], T]) -> T: ...
 
     @abstractmethod
+    async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
+        """From an event loop, call a function that does little besides `read` and `write`.
+
+        It may be started twice, so it must have no effect before its first `write`. `writes` says
+        that it is likely to get that far.
+        """
+
+    @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
@@ -100,6 +122,16 @@ class Store(ABC):
 
     @abstractmethod
     def lock_directory(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def fetch(
+        self, connection: Connection, sql: str, parameters: Mapping[str, Any]
+    ) -> Sequence[Sequence[Any]]: ...
+
+    def compiled(self, prepared: Prepared) -> Compiled:
+        if prepared not in self._compiled:
+            self._compiled[prepared] = Compiled(prepared, self._dialect, self.insert)
+        return self._compiled[prepared]
 
     def _failure(self, error: BaseException) -> StorageError:
         cause = error.orig if isinstance(error, DBAPIError) else error

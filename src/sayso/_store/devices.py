@@ -1,20 +1,29 @@
 """Rows that let a browser in: signed-in devices, and passes to one request."""
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from sayso._domain.inbox import Device
 from sayso._store.database import Tx, as_datetime
 from sayso._store.people import hashed
+from sayso._store.prepared import Prepared
 from sayso._store.tables import devices, passes
 
 IDLE_SECONDS = 90 * 86400
 
+_LIVE = (
+    select(devices.c["id", "person_id", "label", "created_at", "seen_at"])
+    .where(devices.c.seen_at > bindparam("since"))
+    .order_by(devices.c.created_at, devices.c.id)
+)
+_EVERY = Prepared(_LIVE)
+_WITH_TOKEN = Prepared(_LIVE.where(devices.c.token_hash == bindparam("hash")))
+_OF_PERSON = Prepared(_LIVE.where(devices.c.person_id == bindparam("person")))
 
-def _live(tx: Tx, *conditions: ColumnElement[bool]) -> list[Device]:
-    query = select(devices).where(devices.c.seen_at > tx.now - IDLE_SECONDS, *conditions)
+
+def _live(tx: Tx, query: Prepared, **values: str) -> list[Device]:
     return [
         Device(row.id, row.person_id, row.label, *map(as_datetime, (row.created_at, row.seen_at)))
-        for row in tx.execute(query.order_by(devices.c.created_at, devices.c.id))
+        for row in tx.rows(query, since=tx.now - IDLE_SECONDS, **values)
     ]
 
 
@@ -24,15 +33,15 @@ def add(tx: Tx, device_id: str, token: str, person: str, label: str) -> None:
 
 
 def with_token(tx: Tx, token: str) -> Device | None:
-    return next(iter(_live(tx, devices.c.token_hash == hashed(token))), None)
+    return next(iter(_live(tx, _WITH_TOKEN, hash=hashed(token))), None)
 
 
 def of(tx: Tx, person: str) -> list[Device]:
-    return _live(tx, devices.c.person_id == person)
+    return _live(tx, _OF_PERSON, person=person)
 
 
 def every(tx: Tx) -> list[Device]:
-    return _live(tx)
+    return _live(tx, _EVERY)
 
 
 def touch(tx: Tx, device_id: str) -> None:

@@ -2,18 +2,19 @@
 
 import os
 import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from typing import Protocol
 from weakref import WeakSet
-
-from sqlalchemy import Engine
 
 _PATIENCE_SECONDS = 30
 
 
+class _Pool(Protocol):
+    def dispose(self) -> None: ...
+
+
 class _ForkGate:
-    """Makes a fork wait until no other thread is using a database, and closes `engines` for it.
+    """Makes a fork wait until no other thread is using a database, and empties `pools` for it.
 
     A lock that such a thread held would stay locked in the child. And SQLite keeps its record of
     file locks in memory. A child inherits the record but not the locks, so the parent could
@@ -21,34 +22,38 @@ class _ForkGate:
     """
 
     def __init__(self) -> None:
-        self.engines: WeakSet[Engine] = WeakSet()
+        self.pools: WeakSet[_Pool] = WeakSet()
         self.reset()
 
     def reset(self) -> None:
         self.forks_waiting = 0
-        self._users: Counter[int] = Counter()
+        self._users: list[int] = []  # a thread is here once for each passage that it is in
         self._changed = threading.Condition()
 
-    @contextmanager
-    def passage(self) -> Iterator[None]:
+    def passage(self) -> "_ForkGate":
+        return self
+
+    def __enter__(self) -> None:
         me = threading.get_ident()
         with self._changed:
-            self._changed.wait_for(lambda: not self.forks_waiting or me in self._users)
-            self._users[me] += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._users -= Counter([me])
+            while self.forks_waiting and me not in self._users:
+                self._changed.wait()
+            self._users.append(me)
+
+    def __exit__(self, *exception: object) -> None:
+        with self._changed:
+            with suppress(ValueError):  # in a child, of a passage that its parent began
+                self._users.remove(threading.get_ident())
+            if self.forks_waiting:
                 self._changed.notify_all()
 
     def shut(self) -> None:
         me = threading.get_ident()
         self._changed.acquire()
         self.forks_waiting += 1
-        self._changed.wait_for(lambda: self._users.keys() <= {me}, _PATIENCE_SECONDS)
-        for engine in list(self.engines):
-            engine.dispose()
+        self._changed.wait_for(lambda: set(self._users) <= {me}, _PATIENCE_SECONDS)
+        for pool in list(self.pools):
+            pool.dispose()
 
     def reopen(self) -> None:
         self.forks_waiting -= 1

@@ -1,21 +1,23 @@
 """Rows about API keys. Only a key's hash is stored."""
 
-import hashlib
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, select, update
+from sqlalchemy import ColumnElement, bindparam, select, update
 
 from sayso._domain.keys import ApiKey
 from sayso._store.database import Tx, as_datetime
+from sayso._store.people import hashed
+from sayso._store.prepared import Prepared
 from sayso._store.tables import keys
 
+_WITH_TOKEN = Prepared(
+    select(keys.c["id", "name", "role", "created_at", "revoked_at"]).where(
+        keys.c.token_hash == bindparam("hash"), keys.c.revoked_at.is_(None)
+    )
+)
 
-def _hash(token: str) -> str:
-    """A token is 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
-
-def _key(row: Row[*tuple[Any, ...]]) -> ApiKey:
+def _key(row: Any) -> ApiKey:
     return ApiKey(
         id=row.id,
         name=row.name,
@@ -30,7 +32,7 @@ def add(tx: Tx, key: ApiKey, token: str, webhook_secret: str) -> None:
         "id": key.id,
         "name": key.name,
         "role": key.role,
-        "token_hash": _hash(token),
+        "token_hash": hashed(token),
         "webhook_secrets": [{"secret": webhook_secret, "until": None}],
         "created_at": tx.now,
     }
@@ -38,9 +40,7 @@ def add(tx: Tx, key: ApiKey, token: str, webhook_secret: str) -> None:
 
 
 def with_token(tx: Tx, token: str) -> ApiKey | None:
-    live = (keys.c.token_hash == _hash(token)) & keys.c.revoked_at.is_(None)
-    row = tx.execute(select(keys).where(live)).first()
-    return None if row is None else _key(row)
+    return next(map(_key, tx.rows(_WITH_TOKEN, hash=hashed(token))), None)
 
 
 def every(tx: Tx) -> list[ApiKey]:

@@ -3,13 +3,28 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, exists, select, update
 
 from sayso._domain.errors import LeaseLost
 from sayso._store import keeper
 from sayso._store.database import Store, Tx
 from sayso._store.keeper import Hold
+from sayso._store.prepared import Prepared, given
 from sayso._store.tables import leases
+
+_IS_MINE = (leases.c.name == bindparam("name")) & (leases.c.token == bindparam("token"))
+_FENCE = Prepared(select(leases.c.name).where(_IS_MINE).with_for_update())
+_DROP = Prepared(delete(leases).where(_IS_MINE))
+_TERMS = given(leases, "token", "expires_at")
+_IS_FREE = (leases.c.expires_at <= bindparam("now")) | (leases.c.token == _TERMS["token"])
+_TAKE = Prepared(
+    lambda insert: (
+        insert(leases)
+        .values(given(leases, "name") | _TERMS)
+        .on_conflict_do_update(index_elements=["name"], set_=_TERMS, where=_IS_FREE)
+        .returning(leases.c.name)
+    )
+)
 
 
 def is_leased(tx: Tx, name: ColumnElement[Any] | str) -> ColumnElement[bool]:
@@ -27,7 +42,7 @@ def any_taken(tx: Tx, prefix: str) -> bool:
 
 def fence(tx: Tx, hold: Hold) -> None:
     """Let this transaction commit only if nobody has taken over."""
-    if tx.execute(select(leases.c.name).where(_row_of(hold)).with_for_update()).first() is None:
+    if not tx.rows(_FENCE, name=hold.name, token=hold.token):
         raise LeaseLost(f"Another process has taken over {hold.name}.")
 
 
@@ -41,11 +56,8 @@ class StoredLedger:
 
     def take(self, hold: Hold) -> bool:
         def work(tx: Tx) -> bool:
-            row = {"token": hold.token, "expires_at": tx.real_now + keeper.LEASE_SECONDS}
-            free = (leases.c.expires_at <= tx.real_now) | (leases.c.token == hold.token)
-            upsert = tx.insert(leases).values(name=hold.name, **row)
-            upsert = upsert.on_conflict_do_update(index_elements=["name"], set_=row, where=free)
-            return tx.execute(upsert.returning(leases.c.name)).first() is not None
+            times = {"now": tx.real_now, "expires_at": tx.real_now + keeper.LEASE_SECONDS}
+            return bool(tx.rows(_TAKE, name=hold.name, token=hold.token, **times))
 
         return self.store.write(work)
 
@@ -63,7 +75,7 @@ class StoredLedger:
                 rest = {"token": "", "expires_at": tx.real_now + pause}
                 tx.execute(update(leases).where(_row_of(hold)).values(rest))
             else:
-                tx.execute(delete(leases).where(_row_of(hold)))
+                tx.rows(_DROP, name=hold.name, token=hold.token)
             tx.wake(hold.name, *topics)
 
         self.store.write(work)

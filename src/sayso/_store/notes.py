@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 
 from sayso._store.database import Tx
+from sayso._store.prepared import Prepared
 from sayso._store.tables import notes
+
+_GET = Prepared(select(notes.c.value).where(notes.c.key == bindparam("key")))
 
 
 def get(tx: Tx, key: str) -> Any:
-    return tx.execute(select(notes.c.value).where(notes.c.key == key)).scalar()
+    return tx.value(_GET, key=key)
 
 
 def put(tx: Tx, key: str, value: Any, remember_for: float | None = None) -> None:

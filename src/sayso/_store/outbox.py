@@ -4,15 +4,23 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 
 from sayso._domain import topics
 from sayso._store.database import Tx
+from sayso._store.prepared import Prepared, given
 from sayso._store.tables import leases, outbox
 
 TIMERS = "timers"  # the queue, and the lane, that every process serves
 WEBHOOK = "webhook"  # a kind of job
 SIBLING = "#"  # lanes that are the same up to this lead to one server
+SURVEY_SECONDS = 5.0  # the longest that a process goes without looking for work
+
+_NEW = given(outbox, "kind", "queue", "lane", "request_id", "payload", "due_at")
+_ADD = Prepared(outbox.insert().inline().values(_NEW).values(attempts=0))
+# With `concat`, SQLite cannot choose the index that holds every request's timers.
+_IS_TIMER = outbox.c.queue.concat("") == TIMERS
+_CLEAR_TIMERS = Prepared(delete(outbox).where(outbox.c.request_id == bindparam("id"), _IS_TIMER))
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,9 @@ def add(
     delay: float = 0,
 ) -> None:
     row = {"kind": kind, "queue": queue, "lane": f"lane:{lane}", "request_id": request_id}
-    tx.execute(outbox.insert(), row | {"payload": payload, "due_at": tx.now + delay, "attempts": 0})
-    tx.wake(topics.OUTBOX)
+    tx.rows(_ADD, **row, payload=payload, due_at=tx.now + delay)
+    if delay <= SURVEY_SECONDS:
+        tx.wake(topics.OUTBOX)
 
 
 def set_timer(tx: Tx, kind: str, request_id: str, delay: float) -> None:
@@ -48,7 +57,7 @@ def set_timer(tx: Tx, kind: str, request_id: str, delay: float) -> None:
 
 
 def clear_timers(tx: Tx, request_id: str) -> None:
-    tx.execute(delete(outbox).where(outbox.c.request_id == request_id, outbox.c.queue == TIMERS))
+    tx.rows(_CLEAR_TIMERS, id=request_id)
 
 
 def due_lanes(

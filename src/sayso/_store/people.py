@@ -4,14 +4,21 @@ import hashlib
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from sayso._domain.people import Profile, is_email
 from sayso._domain.text import fold
 from sayso._store.database import Tx
+from sayso._store.prepared import Prepared
 from sayso._store.tables import addresses, admins, devices, invites, members, muted, names, passes
 
 NameKind = Literal["person", "group", "chat", "agent"]
+
+_PERSON = bindparam("person")
+_FIND = Prepared(select(names.c["id", "kind", "name"]).where(names.c.folded == bindparam("folded")))
+_MUTED = Prepared(select(muted.c.channel).where(muted.c.person_id == _PERSON))
+_MEMBERS = Prepared(select(members.c.person_id).where(members.c.group_id == bindparam("group")))
+_ADDRESSES = Prepared(select(addresses).where(addresses.c.person_id == _PERSON))
 
 
 class Name(NamedTuple):
@@ -21,9 +28,7 @@ class Name(NamedTuple):
 
 
 def find(tx: Tx, name_id: str) -> Name | None:
-    query = select(names.c.id, names.c.kind, names.c.name).where(names.c.folded == fold(name_id))
-    row = tx.execute(query).first()
-    return None if row is None else Name(*row)
+    return next(map(Name._make, tx.rows(_FIND, folded=fold(name_id))), None)
 
 
 def identify(tx: Tx, id_or_email: str) -> Name | None:
@@ -88,7 +93,7 @@ def set_admin(tx: Tx, person: str, admin: bool) -> None:
 
 
 def muted_by(tx: Tx, person: str) -> set[str]:
-    return set(tx.execute(select(muted.c.channel).where(muted.c.person_id == person)).scalars())
+    return {row.channel for row in tx.rows(_MUTED, person=person)}
 
 
 def set_muted(tx: Tx, person: str, channel: str, is_muted: bool) -> None:
@@ -99,9 +104,7 @@ def set_muted(tx: Tx, person: str, channel: str, is_muted: bool) -> None:
 
 
 def members_of(tx: Tx, group: str) -> list[str]:
-    return sorted(
-        tx.execute(select(members.c.person_id).where(members.c.group_id == group)).scalars()
-    )
+    return sorted(row.person_id for row in tx.rows(_MEMBERS, group=group))
 
 
 def groups_of(tx: Tx, person: str) -> list[str]:
@@ -125,8 +128,7 @@ def owner_of(tx: Tx, channel: str, address: str) -> str | None:
 
 
 def addresses_of(tx: Tx, person: str) -> dict[str, str]:
-    rows = tx.execute(select(addresses).where(addresses.c.person_id == person))
-    return {row.channel: row.address for row in rows}
+    return {row.channel: row.address for row in tx.rows(_ADDRESSES, person=person)}
 
 
 def add_address(tx: Tx, channel: str, address: str, person: str) -> None:
@@ -149,6 +151,7 @@ def remove_address(tx: Tx, channel: str, person: str) -> None:
 
 
 def hashed(token: str) -> str:
+    """A token is long and random, so a slow hash would add nothing."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 

@@ -1,8 +1,10 @@
 """PostgreSQL: row locks for writes, the server's clock, and LISTEN/NOTIFY for wake-ups."""
 
+import asyncio
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import psycopg
@@ -23,6 +25,7 @@ log = logging.getLogger("sayso")
 
 _CHANNEL = "sayso"
 _ATTEMPTS = 5
+_CONNECTIONS = 16
 _TOPICS_PER_NOTICE = 100  # a payload holds 8,000 bytes
 _CONFLICTS = ("40001", "40P01")
 _MIGRATION_LOCK = 0x5A750001
@@ -44,9 +47,12 @@ class PostgresStore(Store):
         self._engine = create_engine(
             url.update_query_dict({"connect_timeout": url.query.get("connect_timeout", "10")}),
             hide_parameters=True,
-            pool_size=4,
-            max_overflow=12,
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_use_lifo=True,
         )
+        self._dialect = self._engine.dialect
+        self._threads = ThreadPoolExecutor(_CONNECTIONS, "sayso-call")
         try:
             with gate.passage(), self._engine.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
@@ -94,6 +100,9 @@ class PostgresStore(Store):
                 return result
         raise StorageError("This Sayso is closed.")
 
+    async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, function)
+
     def close(self) -> None:
         self._closed.set()
         self._engine.dispose()
@@ -103,6 +112,12 @@ class PostgresStore(Store):
 
     def insert(self, table: Table) -> Any:
         return insert(table)
+
+    def fetch(
+        self, connection: Connection, sql: str, parameters: Mapping[str, Any]
+    ) -> Sequence[Sequence[Any]]:
+        result = connection.exec_driver_sql(sql, parameters)
+        return result.all() if result.returns_rows else ()
 
     def lock_directory(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_DIRECTORY_LOCK})")

@@ -1,16 +1,17 @@
 """Rows about requests and their approvers."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, Select, delete, select, update
+from sqlalchemy import Select, bindparam, delete, select, update
 
 from sayso._domain import jsondata
 from sayso._domain.request import Decision, Delivery, Question, Request
 from sayso._domain.submission import Submission
 from sayso._store.database import Tx, as_datetime
+from sayso._store.prepared import Prepared, given
 from sayso._store.tables import approvers, copies, requests
 
 
@@ -19,48 +20,98 @@ class Approver(NamedTuple):
     via: str = ""
 
 
+_ID = bindparam("id")
+_NEW = ("id", "agent", "key", "fingerprint", "submission", "quorum", "thread")
+_ADD = Prepared(
+    lambda insert: (
+        insert(requests)
+        .values(given(requests, *_NEW, "approved_by", "created_at", "expires_at"))
+        .values(status="pending", revision=1)
+        .on_conflict_do_nothing()
+        .returning(requests.c.seq)
+    )
+)
+_TWINS = select(requests.c.id, requests.c.fingerprint).where(requests.c.agent == bindparam("agent"))
+_TWIN_BY_ID = Prepared(_TWINS.where(requests.c.id == _ID))
+_TWIN_BY_KEY = Prepared(_TWINS.where(requests.c.key == bindparam("key")))
+_GET = Prepared(select(requests).where(requests.c.id == _ID))
+_LOCK = Prepared(select(requests).where(requests.c.id == _ID).with_for_update())
+_CHANGING = ("status", "revision", "args", "approved_by", "decision", "decided_at")
+_SAVE = Prepared(
+    update(requests)
+    .where(requests.c.id == _ID)
+    .values(given(requests, *_CHANGING))
+    .returning(requests.c.thread)
+)
+_OPEN_IN_THREAD = Prepared(
+    select(requests.c.id, requests.c.status)
+    .where(requests.c.thread == bindparam("thread"))
+    .order_by(requests.c.seq)
+)
+
+_ASKED = select(approvers.c.request_id, approvers.c.person_id, approvers.c.via)
+_ASKED_BY_ONE = Prepared(_ASKED.where(approvers.c.request_id == _ID))
+_ADD_APPROVER = Prepared(
+    lambda insert: (
+        insert(approvers)
+        .values(given(approvers, "person_id", "via"))
+        .values(request_id=_ID, open=True, removed=False)
+        .values(seq=select(requests.c.seq).where(requests.c.id == _ID).scalar_subquery())
+        .on_conflict_do_nothing()
+    )
+)
+_CLOSE = Prepared(update(approvers).where(approvers.c.request_id == _ID).values(open=False))
+
+_CARDS = (
+    select(copies.c["request_id", "channel", "address", "person_id", "status", "error"])
+    .where(copies.c.role == "request", ~copies.c.retired)
+    .order_by(copies.c.seq)
+)
+_CARDS_OF_ONE = Prepared(_CARDS.where(copies.c.request_id == _ID))
+
+
 def add(tx: Tx, agent: str, submission: Submission, quorum: int, thread: str | None) -> bool:
     """False if the id or the key is taken."""
     lifetime = submission.expires_in
-    row = {
-        "id": submission.id,
-        "agent": agent,
-        "key": submission.key,
-        "fingerprint": submission.fingerprint() if submission.key else None,
-        "submission": jsondata.dump(submission),
-        "status": "pending",
-        "revision": 1,
-        "quorum": quorum,
-        "approved_by": [],
-        "thread": thread,
-        "created_at": tx.now,
-        "expires_at": None if lifetime is None else tx.now + lifetime,
-    }
-    return tx.insert_new(requests, row)
+    added = tx.rows(
+        _ADD,
+        id=submission.id,
+        agent=agent,
+        key=submission.key,
+        fingerprint=submission.fingerprint() if submission.key else None,
+        submission=jsondata.dump(submission),
+        quorum=quorum,
+        approved_by=[],
+        thread=thread,
+        created_at=tx.now,
+        expires_at=None if lifetime is None else tx.now + lifetime,
+    )
+    return bool(added)
 
 
 def find_twin(tx: Tx, agent: str, submission: Submission) -> tuple[str, bool] | None:
     """The id of the request that this submission repeats, and whether the content agrees."""
     key = submission.key
-    twin = requests.c.id == submission.id if key is None else requests.c.key == key
-    query = select(requests.c.id, requests.c.fingerprint).where(requests.c.agent == agent, twin)
-    row = tx.execute(query).first()
-    return (
-        None
-        if row is None
-        else (row.id, key is None or row.fingerprint == submission.fingerprint())
-    )
+    query = _TWIN_BY_ID if key is None else _TWIN_BY_KEY
+    for row in tx.rows(query, agent=agent, id=submission.id, key=key):
+        return row.id, key is None or row.fingerprint == submission.fingerprint()
+    return None
 
 
 def get(tx: Tx, request_id: str, *, lock: bool = False) -> Request | None:
-    query = select(requests).where(requests.c.id == request_id)
-    found = _load(tx, query.with_for_update() if lock else query)
-    return found[0] if found else None
+    for row in tx.rows(_LOCK if lock else _GET, id=request_id):
+        return _request(row, tx.rows(_ASKED_BY_ONE, id=row.id), deliveries_of(tx, row.id))
+    return None
+
+
+def deliveries_of(tx: Tx, request_id: str) -> tuple[Delivery, ...]:
+    return _deliveries(tx.rows(_CARDS_OF_ONE, id=request_id))
 
 
 def get_many(tx: Tx, ids: Collection[str]) -> list[Request]:
-    query = select(requests).where(requests.c.id.in_(ids)).order_by(requests.c.seq)
-    return _load(tx, query) if ids else []
+    if len(ids) <= 1:
+        return [found for one in ids if (found := get(tx, one))]
+    return _load(tx, select(requests).where(requests.c.id.in_(ids)).order_by(requests.c.seq))
 
 
 def search(
@@ -105,28 +156,23 @@ def save(tx: Tx, request: Request) -> str | None:
         "decided_at": None if decision is None else tx.now,
     }
     if decision is not None:
-        tx.execute(update(approvers).where(approvers.c.request_id == request.id).values(open=False))
-    statement = update(requests).where(requests.c.id == request.id).values(change)
-    return tx.execute(statement.returning(requests.c.thread)).scalar()
+        tx.rows(_CLOSE, id=request.id)
+    thread: str | None = tx.value(_SAVE, id=request.id, **change)
+    return thread
 
 
 def open_in_thread(tx: Tx, thread: str) -> list[str]:
-    query = select(requests.c.id).where(requests.c.thread == thread, requests.c.status == "pending")
-    return list(tx.execute(query.order_by(requests.c.seq)).scalars())
+    """Filtered here, or SQLite would go through the index of every pending request."""
+    return [row.id for row in tx.rows(_OPEN_IN_THREAD, thread=thread) if row.status == "pending"]
 
 
 def approvers_of(tx: Tx, request_id: str) -> list[Approver]:
-    rows = tx.execute(select(approvers).where(approvers.c.request_id == request_id))
-    return sorted(Approver(row.person_id, row.via) for row in rows)
+    return sorted(Approver(row.person_id, row.via) for row in tx.rows(_ASKED_BY_ONE, id=request_id))
 
 
 def add_approvers(tx: Tx, request_id: str, added: Iterable[Approver]) -> None:
-    rows = [
-        {"request_id": request_id, "person_id": person, "via": via, "open": True, "removed": False}
-        for person, via in added
-    ]
-    if rows:
-        tx.execute(tx.insert(approvers).on_conflict_do_nothing(), rows)
+    for person, via in added:
+        tx.rows(_ADD_APPROVER, id=request_id, person_id=person, via=via)
 
 
 def remove_approver(tx: Tx, request_id: str, person: str, via: str | None) -> None:
@@ -156,15 +202,12 @@ def open_for(
     tx: Tx,
     person: str,
     *,
-    via: str | None = None,
     agent: str | None = None,
     quorum: int | None = None,
     limit: int | None = None,
 ) -> list[str]:
     """The ids of the pending requests that ask this person, oldest first."""
     asked = select(approvers.c.request_id).where(approvers.c.person_id == person, approvers.c.open)
-    if via is not None:
-        asked = asked.where(approvers.c.via == via)
     query = select(requests.c.id).where(requests.c.id.in_(asked)).order_by(requests.c.seq)
     if agent is not None:
         query = query.where(requests.c.agent == agent)
@@ -178,21 +221,27 @@ def _load(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Request]:
     ids = [row.id for row in rows]
     if not ids:
         return []
-    asked: defaultdict[str, set[str]] = defaultdict(set)
-    for approver in tx.execute(select(approvers).where(approvers.c.request_id.in_(ids))):
-        asked[approver.request_id].add(approver.person_id)
-    sent: defaultdict[str, dict[tuple[str, str], Delivery]] = defaultdict(dict)
-    cards = copies.c.request_id.in_(ids) & (copies.c.role == "request") & ~copies.c.retired
-    for copy in tx.execute(select(copies).where(cards).order_by(copies.c.seq)):
-        sent[copy.request_id][copy.channel, copy.address] = Delivery(
-            channel=copy.channel, person=copy.person_id, status=copy.status, error=copy.error
-        )
-    return [_request(row, sorted(asked[row.id]), list(sent[row.id].values())) for row in rows]
+    asked = _by_request(tx.execute(_ASKED.where(approvers.c.request_id.in_(ids))))
+    cards = _by_request(tx.execute(_CARDS.where(copies.c.request_id.in_(ids))))
+    return [_request(row, asked[row.id], _deliveries(cards[row.id])) for row in rows]
 
 
-def _request(
-    row: Row[*tuple[Any, ...]], asked: Sequence[str], deliveries: Sequence[Delivery]
-) -> Request:
+def _by_request(rows: Iterable[Any]) -> defaultdict[str, list[Any]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.request_id].append(row)
+    return grouped
+
+
+def _deliveries(cards: Iterable[Any]) -> tuple[Delivery, ...]:
+    latest = {(card.channel, card.address): card for card in cards}
+    return tuple(
+        Delivery(channel=card.channel, person=card.person_id, status=card.status, error=card.error)
+        for card in latest.values()
+    )
+
+
+def _request(row: Any, asked: Iterable[Any], deliveries: tuple[Delivery, ...]) -> Request:
     question = jsondata.load(Question, row.submission["question"])
     return Request(
         **vars(question if row.args is None else replace(question, args=row.args)),
@@ -205,9 +254,9 @@ def _request(
         original_args=question.args,
         key=row.key,
         metadata=row.submission["metadata"],
-        approvers=tuple(asked),
+        approvers=tuple(sorted({approver.person_id for approver in asked})),
         quorum=row.quorum,
         approved_by=tuple(row.approved_by),
-        deliveries=tuple(deliveries),
+        deliveries=deliveries,
         decision=None if row.decision is None else jsondata.load(Decision, row.decision),
     )

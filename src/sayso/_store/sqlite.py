@@ -1,31 +1,34 @@
 """SQLite: one writer thread that commits callers' work in groups."""
 
+import asyncio
 import logging
 import os
 import queue
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, Table, create_engine, delete, event, func, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import URL, Connection, Table, delete, func, select
+from sqlalchemy.dialects.sqlite import dialect, insert
 from sqlalchemy.exc import DBAPIError
 
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError, StorageError
 from sayso._store import schema
 from sayso._store.database import Store, Tx
+from sayso._store.file_lock import locked
 from sayso._store.forking import gate
+from sayso._store.prepared import Prepared, given
+from sayso._store.sqlite_connections import Connections, driver_of, transaction
 from sayso._store.tables import signals
 
 T = TypeVar("T")
-_Job = tuple[Callable[[Tx], Any], Future[Any]]
+_Job = tuple[Callable[[], Any], Future[Any]]
 
 log = logging.getLogger("sayso")
 
@@ -34,13 +37,24 @@ _LARGEST_GROUP = 64
 _WATCH_SECONDS = 0.05
 _KEPT_SIGNALS = 1024
 _FAILURES = (DBAPIError, sqlite3.Error, OSError)
+_SIGNAL = Prepared(
+    signals.insert().values(given(signals, "origin", "topics")).returning(signals.c.id)
+)
 
 
-def _driver(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)
+class _WouldWrite(BaseException):
+    """Takes a function off the event loop, since a write waits for the lock and the disk."""
+
+
+class _Here(threading.local):
+    is_on_loop = False
+    # The writer's, between two pieces of work.
+    group: "tuple[Connection, set[str]] | None" = None
 
 
 class SqliteStore(Store):
+    _dialect = dialect(paramstyle="named")
+
     def __init__(self, url: URL, clock: Clock | None) -> None:
         super().__init__(clock)
         if url.database in (None, "", ":memory:") or url.host:
@@ -51,21 +65,14 @@ class SqliteStore(Store):
         path = Path(str(url.database)).expanduser().resolve()
         self.description = str(path)
         # Some SQLite releases have a race between processes that write to one WAL.
-        self._file_lock = FileLock(f"{path}.lock", timeout=_LOCK_SECONDS, mode=0o600)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            isolation_level="AUTOCOMMIT",
-            hide_parameters=True,
-            max_overflow=-1,
-            connect_args={"timeout": _LOCK_SECONDS},
-        )
-        event.listen(self._engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=FULL"))
+        self._lock_file = f"{path}.lock"
+        self._here = _Here()
+        self._connections = Connections(path, _LOCK_SECONDS)
         try:
             with gate.passage():
-                gate.engines.add(self._engine)
                 last_signal = self._prepare(path)
         except BaseException as error:
-            self._engine.dispose()
+            self._connections.dispose()
             if isinstance(error, _FAILURES):
                 raise self._failure(error) from error
             raise
@@ -80,38 +87,57 @@ class SqliteStore(Store):
 
     def _prepare(self, path: Path) -> int:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._file_lock.acquire(poll_interval=0.005):
+        with locked(self._lock_file, _LOCK_SECONDS):
             # Closing a descriptor of a file that SQLite has open would drop SQLite's locks.
             if not path.exists():
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            with self._engine.connect() as connection:
+            with self._connections.borrowed() as connection:
                 current = schema.is_current(connection)
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 if not current:
-                    with _transaction(connection, "BEGIN IMMEDIATE"):
+                    with transaction(connection, "BEGIN IMMEDIATE"):
                         schema.upgrade(connection)
                 return connection.execute(select(func.max(signals.c.id))).scalar() or 0
 
     def write(self, work: Callable[[Tx], T], *, directory: bool = False) -> T:
+        if self._here.is_on_loop:
+            raise _WouldWrite
+        if self._here.group is not None:
+            return self._attempt(work)
+        return self._enqueue(lambda: self._attempt(work)).result()
+
+    def read(self, work: Callable[[Tx], T]) -> T:
+        try:
+            if self._here.group is not None:
+                return work(Tx(self, self._here.group[0]))
+            with self._connections.borrowed() as connection, transaction(connection, "BEGIN"):
+                return work(Tx(self, connection))
+        except _FAILURES as error:
+            raise self._failure(error) from error
+
+    async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
+        """A read waits for no writer, and costs less than a hand-over to another thread.
+
+        A function that writes runs whole on the writer, and its result waits for the commit.
+        """
+        if not writes:
+            self._here.is_on_loop = True
+            try:
+                with suppress(_WouldWrite):
+                    return function()
+            finally:
+                self._here.is_on_loop = False
+        return await asyncio.shield(asyncio.wrap_future(self._enqueue(function)))
+
+    def _enqueue(self, function: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
         with self._accepting:
             if self._closed.is_set():
                 raise StorageError("This Sayso is closed.")
             if threading.current_thread() is self._writer:
                 raise StorageError("A validator cannot write to Sayso while it checks an answer.")
-            self._jobs.put((work, future))
-        return future.result()
-
-    def read(self, work: Callable[[Tx], T]) -> T:
-        try:
-            with (
-                gate.passage(),
-                self._engine.connect() as connection,
-                _transaction(connection, "BEGIN"),
-            ):
-                return work(Tx(self, connection))
-        except _FAILURES as error:
-            raise self._failure(error) from error
+            self._jobs.put((function, future))
+        return future
 
     def close(self) -> None:
         with self._accepting:
@@ -120,13 +146,18 @@ class SqliteStore(Store):
         self._writer.join(_LOCK_SECONDS)
         self._watcher.join(_LOCK_SECONDS)
         with gate.passage():
-            self._engine.dispose()
+            self._connections.dispose()
 
     def current_time(self, connection: Connection) -> float:
         return time.time()
 
     def insert(self, table: Table) -> Any:
         return insert(table)
+
+    def fetch(
+        self, connection: Connection, sql: str, parameters: Mapping[str, Any]
+    ) -> Sequence[Sequence[Any]]:
+        return driver_of(connection).execute(sql, parameters).fetchall()
 
     def lock_directory(self, connection: Connection) -> None:
         """SQLite has one writer at a time already."""
@@ -151,12 +182,11 @@ class SqliteStore(Store):
             return
         topics: set[str] = set()
         with (
-            gate.passage(),
-            self._file_lock.acquire(poll_interval=0.002),
-            self._engine.connect() as connection,
-            _transaction(connection, "BEGIN IMMEDIATE"),
+            self._connections.borrowed() as connection,
+            locked(self._lock_file, _LOCK_SECONDS),
+            transaction(connection, "BEGIN IMMEDIATE"),
         ):
-            outcomes = [self._attempt(work, connection, topics) for work, _ in group]
+            outcomes = [self._outcome(function, connection, topics) for function, _ in group]
             if topics:
                 self._signal(connection, topics)
         for (_, future), (result, error) in zip(group, outcomes, strict=True):
@@ -166,27 +196,43 @@ class SqliteStore(Store):
                 future.set_exception(error)
         self.wakeups.wake(topics)
 
-    def _attempt(
-        self, work: Callable[[Tx], Any], connection: Connection, topics: set[str]
+    def _outcome(
+        self, function: Callable[[], Any], connection: Connection, topics: set[str]
     ) -> tuple[Any, BaseException | None]:
+        self._here.group = connection, topics
+        try:
+            return function(), None
+        except BaseException as error:
+            if not driver_of(connection).in_transaction:  # a full disk ends the whole transaction
+                raise
+            return None, error
+        finally:
+            self._here.group = None
+
+    def _attempt(self, work: Callable[[Tx], T]) -> T:
         """One caller's failure undoes that caller's work alone."""
-        tx, driver = Tx(self, connection), _driver(connection)
+        group, self._here.group = self._here.group, None
+        assert group is not None
+        connection, topics = group
+        tx, driver = Tx(self, connection), driver_of(connection)
         driver.execute("SAVEPOINT work")
         try:
             result = work(tx)
         except BaseException as error:
-            if not driver.in_transaction:  # a full disk ends the whole transaction
-                raise
-            driver.execute("ROLLBACK TO work")
-            driver.execute("RELEASE work")
-            return None, self._failure(error) if isinstance(error, DBAPIError) else error
+            if driver.in_transaction:
+                driver.execute("ROLLBACK TO work")
+                driver.execute("RELEASE work")
+                if isinstance(error, DBAPIError | sqlite3.Error):
+                    raise self._failure(error) from error
+            raise
+        finally:
+            self._here.group = group
         driver.execute("RELEASE work")
         topics.update(tx.topics)
-        return result, None
+        return result
 
     def _signal(self, connection: Connection, topics: set[str]) -> None:
-        row = {"origin": self._origin, "topics": list(topics)}
-        number = connection.execute(signals.insert(), row).lastrowid
+        number = Tx(self, connection).value(_SIGNAL, origin=self._origin, topics=list(topics))
         if number % _KEPT_SIGNALS == 0:
             connection.execute(delete(signals).where(signals.c.id < number - _KEPT_SIGNALS))
 
@@ -194,8 +240,8 @@ class SqliteStore(Store):
         """Notice other processes' commits. `data_version` costs no read of the file."""
         while not self._closed.is_set():
             try:
-                with gate.passage(), self._engine.connect() as connection:
-                    seen, driver = None, _driver(connection)
+                with self._connections.borrowed() as connection:
+                    seen, driver = None, driver_of(connection)
                     while not gate.forks_waiting and not self._closed.wait(_WATCH_SECONDS):
                         version = driver.execute("PRAGMA data_version").fetchall()
                         if version != seen:
@@ -213,14 +259,3 @@ class SqliteStore(Store):
                 self.wakeups.wake(row.topics)
             last = row.id
         return last
-
-
-@contextmanager
-def _transaction(connection: Connection, begin: str) -> Iterator[None]:
-    driver = _driver(connection)
-    driver.execute(begin)
-    try:
-        yield
-        driver.commit()
-    finally:
-        driver.rollback()

@@ -1,6 +1,6 @@
 """Push subscriptions. Each is part of its device's row, and so never outlives the device."""
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from sayso._domain import jsondata
 from sayso._domain.push import Subscription
@@ -8,10 +8,18 @@ from sayso._store import notes
 from sayso._store.database import Tx
 from sayso._store.devices import IDLE_SECONDS
 from sayso._store.people import hashed
+from sayso._store.prepared import Prepared
 from sayso._store.tables import devices
 from sayso._store.tables import notes as note_rows
 
 _VAPID_KEY = "push:vapid-key"
+_SUBSCRIBED = Prepared(
+    select(devices.c.id).where(
+        devices.c.person_id == bindparam("person"),
+        devices.c.push_hash.is_not(None),
+        devices.c.seen_at > bindparam("since"),
+    )
+)
 
 
 def of(tx: Tx, device_id: str) -> Subscription | None:
@@ -23,12 +31,8 @@ def of(tx: Tx, device_id: str) -> Subscription | None:
 
 
 def devices_of(tx: Tx, person: str) -> list[str]:
-    query = select(devices.c.id).where(
-        devices.c.person_id == person,
-        devices.c.push_hash.is_not(None),
-        devices.c.seen_at > tx.now - IDLE_SECONDS,
-    )
-    return sorted(tx.execute(query).scalars())
+    found = tx.rows(_SUBSCRIBED, person=person, since=tx.now - IDLE_SECONDS)
+    return sorted(row.id for row in found)
 
 
 def devices_at(tx: Tx, endpoint: str) -> list[str]:

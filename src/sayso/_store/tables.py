@@ -17,6 +17,8 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
+
 
 class Json(TypeDecorator[Any]):
     """Text, since PostgreSQL's jsonb reorders keys and refuses a NUL character."""
@@ -24,11 +26,19 @@ class Json(TypeDecorator[Any]):
     impl = Text
     cache_ok = True
 
+    @staticmethod
+    def encode(value: Any) -> str | None:
+        return None if value is None else _COMPACT.encode(value)
+
+    @staticmethod
+    def decode(value: str | None) -> Any:
+        return None if value is None else json.loads(value)
+
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        return self.encode(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else json.loads(value)
+        return self.decode(value)
 
 
 Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -150,10 +160,12 @@ approvers = Table(
     Column("request_id", Text, primary_key=True),
     Column("person_id", Text, primary_key=True),
     Column("via", Text, primary_key=True),
+    # The request's, so that a page of a person's list is read in order from the index.
+    Column("seq", BigInteger, nullable=False),
     Column("open", Boolean, nullable=False),
     # They were removed after the request closed. The row stays as a record, and gives no access.
     Column("removed", Boolean, nullable=False),
-    Index("sayso_approvers_person", "person_id", "open"),
+    Index("sayso_approvers_person", "person_id", "open", "seq"),
 )
 
 # Each message that shows one revision of a request, or one step towards answering it.

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from sayso._domain.threads import ThreadKey
 from sayso._store.database import Tx
 from sayso._store.outbox import Job
+from sayso._store.prepared import Prepared
 from sayso._store.tables import keys, notes, outbox, requests, threads
+
+_SIGNER = Prepared(select(requests.c.signer).where(requests.c.id == bindparam("id")))
 
 
 def set_signer(tx: Tx, request_id: str, signer: dict[str, Any]) -> None:
@@ -15,7 +18,7 @@ def set_signer(tx: Tx, request_id: str, signer: dict[str, Any]) -> None:
 
 
 def signer_of(tx: Tx, request_id: str) -> Any:
-    return tx.execute(select(requests.c.signer).where(requests.c.id == request_id)).scalar()
+    return tx.value(_SIGNER, id=request_id)
 
 
 def thread_of(tx: Tx, request_id: str) -> ThreadKey | None:

@@ -17,15 +17,13 @@ async def access_of(request: Request) -> Access:
     """Call it before reading the body, so that a stranger's is never read."""
     context = context_of(request)
     _token(request)
-
-    def admit() -> Access:
-        engine = context.engine()
-        key = authenticate(request, engine)
-        request.state.sayso_key = key.id  # for the log
-        context.rate_limit.spend(key.id)
-        return Access(engine, key)
-
-    return await run_in_threadpool(admit)
+    engine = await context.started()
+    key = await engine.store.run(lambda: authenticate(request, engine))
+    request.state.sayso_key = key.id  # for the log
+    context.rate_limit.spend(key.id)
+    if not engine.is_ready:
+        await run_in_threadpool(engine.get_ready)
+    return Access(engine, key)
 
 
 # As a route's parameter, it is resolved before the others are checked.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from sayso._client.core import Core
@@ -30,6 +31,13 @@ class Context:
             return self.start()
         except ConfigurationError as error:
             raise StorageError(f"Sayso cannot start. {error}") from None
+
+    async def started(self) -> Engine:
+        """`engine` for the event loop. Only the first call has to leave the loop."""
+        running = self.core.running()
+        if isinstance(running, Engine):
+            return running
+        return await run_in_threadpool(self.engine)
 
 
 def context_of(request: Request) -> Context:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from sayso._service.access import Access
@@ -35,11 +34,11 @@ async def long_poll(
         return read()
 
     with engine.subscribe(*topics) as bell, context.stopping.ringing(bell):
-        found = await run_in_threadpool(read)
+        found = await access.run(read)
         while not is_ready(found) and (left := deadline - time.monotonic()) > 0:
             if not context.stopping.is_set() and not engine.closing.is_set():
                 await bell.await_ring(min(left, _SAFETY_POLL_SECONDS))
             if context.stopping.is_set() or engine.closing.is_set():
                 break
-            found = await run_in_threadpool(read_again)
+            found = await access.run(read_again)
         return found

@@ -33,19 +33,19 @@ _ANSWER = fields(
     "answer",
 )
 _WITHDRAWAL = fields({"reason": field("string", "Shown to the approvers.")})
+_SLOW_TO_CHECK = {"schema", "args_schema", "editable"}  # these have a JSON Schema checked or made
 
 
 @router.post("", openapi_extra=operation(Request, QUESTION, (200, 201)))
 async def submit(call: Call, access: Caller) -> Response:
     """Ask. Gives 201, or 200 if `key` names a request that is already there."""
     body = await read_object(call)
-
-    def work() -> Response:
+    if _SLOW_TO_CHECK.isdisjoint(body):
         submission = submission_from(body)
-        request = access.submit(submission)
-        return json_response(_shown(request), 201 if request.id == submission.id else 200)
-
-    return await run_in_threadpool(work)
+    else:
+        submission = await run_in_threadpool(submission_from, body)
+    request = await access.run(partial(access.submit, submission), writes=True)
+    return json_response(_shown(request), 201 if request.id == submission.id else 200)
 
 
 @router.get("", openapi_extra=operation(RequestPage))
@@ -89,14 +89,18 @@ async def decide(call: Call, access: Caller, id: str) -> Response:
     by = body.pop("by", None)
     if "answer" not in body:
         raise InvalidAnswer("Give `answer`: 'approve', 'reject' or 'respond'.")
-    return json_response(_shown(await run_in_threadpool(access.decide, id, by, Answer(**body))))
+    answer = Answer(**body)
+    return json_response(
+        _shown(await access.run(partial(access.decide, id, by, answer), writes=True))
+    )
 
 
 @router.post("/{id}/cancel", openapi_extra=operation(Request, _WITHDRAWAL))
 async def cancel(call: Call, access: Caller, id: str) -> Response:
     """Withdraw a request. Doing so twice is no error."""
     body = await read_object(call, _WITHDRAWAL["properties"])
-    return json_response(_shown(await run_in_threadpool(access.cancel, id, body.get("reason"))))
+    withdraw = partial(access.cancel, id, body.get("reason"))
+    return json_response(_shown(await access.run(withdraw, writes=True)))
 
 
 def _shown(request: Request) -> dict[str, Any]:

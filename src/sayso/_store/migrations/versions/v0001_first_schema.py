@@ -102,9 +102,10 @@ def upgrade() -> None:
         sa.Column("request_id", sa.Text, primary_key=True),
         sa.Column("person_id", sa.Text, primary_key=True),
         sa.Column("via", sa.Text, primary_key=True),
+        sa.Column("seq", sa.BigInteger, nullable=False),
         sa.Column("open", sa.Boolean, nullable=False),
         sa.Column("removed", sa.Boolean, nullable=False),
-        sa.Index("sayso_approvers_person", "person_id", "open"),
+        sa.Index("sayso_approvers_person", "person_id", "open", "seq"),
     )
     op.create_table(
         "sayso_copies",

@@ -1,0 +1,69 @@
+"""Connections to one SQLite file, and transactions on them."""
+
+import sqlite3
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import cast
+
+from sqlalchemy import URL, Connection, NullPool, create_engine, event
+
+from sayso._store.forking import gate
+
+_KEPT = 8
+
+
+def driver_of(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
+
+
+class Connections:
+    """Kept whole between uses: a turn through SQLAlchemy's pool costs more than a query."""
+
+    def __init__(self, path: Path, patience: float) -> None:
+        self.in_use: set[Connection] = set()
+        self._idle: deque[Connection] = deque()
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            poolclass=NullPool,
+            connect_args={"timeout": patience, "check_same_thread": False},
+        )
+        event.listen(self._engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=FULL"))
+        with gate.passage():
+            gate.pools.add(self)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Connection]:
+        with gate.passage():
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._engine.connect()
+            self.in_use.add(connection)
+            try:
+                yield connection
+            finally:
+                self.in_use.remove(connection)
+                if len(self._idle) < _KEPT and not connection.invalidated:
+                    self._idle.append(connection)
+                else:
+                    connection.close()
+
+    def dispose(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+
+@contextmanager
+def transaction(connection: Connection, begin: str) -> Iterator[None]:
+    driver = driver_of(connection)
+    driver.execute(begin)
+    try:
+        yield
+        driver.commit()
+    finally:
+        driver.rollback()
