@@ -23,9 +23,9 @@ def ended(human, clock):
     """Makes a request that was approved some days ago."""
 
     def make(days, question="Deploy?"):
-        clock.offset = -days * DAY
+        clock._offset = -days * DAY
         request = human.decide(human.submit(question).id, "approve", by="operator")
-        clock.offset = 0
+        clock._offset = 0
         return request
 
     return make
@@ -156,7 +156,7 @@ def test_prune_deletes_old_ended_requests_without_a_trace(
 ):
     human.add_person("kim", groups="default", telegram_id=42)  # so that there are copies to send
     old, recent = [ended(100, "Private?") for _ in range(3)], ended(80)
-    clock.offset = -100 * DAY
+    clock._offset = -100 * DAY
     still_open = human.submit("Open?", expires_in=None)
     monkeypatch.setattr(operations, "PAGE", 2)
 

@@ -117,7 +117,7 @@ def test_mistakes_are_named(refused, runner):
 
 
 def test_prune_keeps_the_answers_of_an_unfinished_thread(sayso, runner, human, clock):
-    clock.offset = -2 * 86400
+    clock._offset = -2 * 86400
     done, needed = park(runner, "t1"), park(runner, "t2")
     for request in (done, needed):
         human.decide(request.id, "approve", by="operator")

@@ -73,7 +73,7 @@ class Dispatcher:
                     self._hire(crew)
         self._start(self._find_work)
         if store.clock is not None:
-            store.clock.before_change(self._catch_up)
+            store.clock._before_change(self._catch_up)
 
     def close(self, patience: float) -> None:
         """Send what is due, for `patience` seconds at most. The rest stays in the outbox."""

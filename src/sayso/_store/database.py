@@ -31,7 +31,7 @@ class Tx:
         self.topics: set[str] = set()
         # No `cached_property`: in Python 3.11, all transactions would share its lock.
         self._real_now: float | None = None
-        self._offset = store.clock.offset if store.clock else 0
+        self._offset = store.clock._offset if store.clock else 0
 
     @property
     def real_now(self) -> float:
@@ -90,7 +90,7 @@ class Store(ABC):
         self._closed = threading.Event()
         self._compiled: dict[Prepared, Compiled] = {}
         if clock is not None:
-            clock.on_change(self.wakeups.wake_all)
+            clock._on_change(self.wakeups.wake_all)
 
     @abstractmethod
     def write(self, work: Callable[[Tx], T], *, directory: bool = False) -> T:

@@ -8,7 +8,7 @@ class Clock:
     """Real time plus all that was skipped. Pass it as `Sayso(clock=...)`."""
 
     def __init__(self) -> None:
-        self.offset = 0.0
+        self._offset = 0.0
         self._before: list[Callable[[], None]] = []
         self._callbacks: list[Callable[[], None]] = []
 
@@ -19,12 +19,12 @@ class Clock:
             raise ValueError("A clock can only be moved forward.")
         for callback in self._before:
             callback()
-        self.offset += seconds
+        self._offset += seconds
         for callback in self._callbacks:
             callback()
 
-    def before_change(self, callback: Callable[[], None]) -> None:
+    def _before_change(self, callback: Callable[[], None]) -> None:
         self._before.append(callback)
 
-    def on_change(self, callback: Callable[[], None]) -> None:
+    def _on_change(self, callback: Callable[[], None]) -> None:
         self._callbacks.append(callback)
