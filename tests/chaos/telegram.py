@@ -27,7 +27,7 @@ def hold_phone(dice):
         journal.note("phone", token=telegram.token, url=telegram.url, chat_id=person.user.id)
         while True:
             person.look()
-            calls = telegram.calls
+            calls = telegram._calls
             for call in calls[counted:]:
                 if call.status in (429, 500, 502):
                     journal.note("refused", method=call.method, status=call.status)
@@ -62,8 +62,9 @@ class _Person:
                 if self._is_new("prompt"):
                     self.user.reply(message, answers.expected(answers.EDITED))
             elif any("Discard" in label for label in message.buttons):
-                if self._is_new("panel"):
-                    self.user.tap(message, "Approve")
+                is_edited = any("Approve" in label for label in message.buttons)
+                if self._is_new("panel", is_edited):
+                    self.user.tap(message, "Approve" if is_edited else "Memo")
             elif question and message.buttons:
                 if self._is_new("copy", message.id):
                     journal.note("shown", question=question)

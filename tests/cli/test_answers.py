@@ -159,4 +159,4 @@ def test_an_answer_updates_the_phone_without_taking_the_bots_updates(
     sayso("approve", request.id)
     assert "Approved by operator" in card.text
     assert card.buttons == []
-    assert "getUpdates" not in {call.method for call in tg.calls}
+    assert "getUpdates" not in {call.method for call in tg._calls}

@@ -24,7 +24,7 @@ def test_a_sound_set_up_passes_and_nothing_is_sent(sayso, environment, tg, ana):
     assert f"@{tg.username}" in report
     assert f"chat {ana.id}" in report
     assert tg.token not in report
-    assert all(call.method.startswith("get") and call.method != "getUpdates" for call in tg.calls)
+    assert all(call.method.startswith("get") and call.method != "getUpdates" for call in tg._calls)
 
 
 @one_database

@@ -88,7 +88,7 @@ def test_telegram_comes_from_the_file_unless_channels_are_given(tg):
     ana = tg.user("Ana")
     ENV.write_text("".join(f"{name} = {value}\n" for name, value in tg.env(ana).items()))
     agent(channels=[], database_url="sqlite:///other.db")
-    assert tg.calls == []
+    assert tg._calls == []
     agent()
     assert "Deploy?" in ana.chat.messages[0].text
 
@@ -98,4 +98,4 @@ def test_another_bots_token_is_not_read(tg, monkeypatch):
     monkeypatch.setenv("SAYSO_TELEGRAM_API_URL", tg.url)
     with pytest.raises(ConfigurationError, match="SAYSO_TELEGRAM_TOKEN is not"):
         agent()
-    assert tg.calls == []
+    assert tg._calls == []

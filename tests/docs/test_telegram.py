@@ -27,7 +27,7 @@ def test_the_examples_do_what_the_page_says(tg, ana):
     running = in_background(run_page, PAGE, handle_it_yourself=own_updates.append, **given)
 
     card = ana.chat.wait_for("Refund this order?")
-    rows = [" ".join(f"[{button['text']}]" for button in row) for row in card.keyboard]
+    rows = [" ".join(f"[{button['text']}]" for button in row) for row in card._keyboard]
     assert without_time("\n".join([card.text, "", *rows])) == without_time(blocks(PAGE, "text")[0])
     ana.tap(answer(ana, press(ana, card, "Edit"), "40"), "Approve")
     page = running.result(30)

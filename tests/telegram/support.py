@@ -46,7 +46,7 @@ def logged(caplog, words):
 
 
 def calls(tg, method, status=200):
-    return [call for call in tg.calls if (call.method, call.status) == (method, status)]
+    return [call for call in tg._calls if (call.method, call.status) == (method, status)]
 
 
 def _engine(database_url):

@@ -32,8 +32,8 @@ def test_a_tap_ends_the_wait_and_closes_the_card(human, ana):
 def test_a_second_tap_is_told_what_happened(human, ana):
     request = human.submit("Deploy?")
     card = ana.chat.wait_for("Deploy?")
-    approve, reject = (button["callback_data"] for button in card.keyboard[0])
-    first, second = ana.tap(card, data=reject), ana.tap(card, data=approve)
+    approve, reject = (button["callback_data"] for button in card._keyboard[0])
+    first, second = ana._tap(card, data=reject), ana._tap(card, data=approve)
     assert first.answer() == "🚫 Rejected by Ana"
     assert second.answer() == "Already decided. 🚫 Rejected by Ana"
     assert human.get(request.id).status == "rejected"
@@ -43,7 +43,7 @@ def test_a_second_tap_is_told_what_happened(human, ana):
 def test_an_ending_elsewhere_shows_on_the_card(human, ana, clock, ending):
     request = human.submit("Deploy?", expires_in=600)
     card = ana.chat.wait_for("Deploy?")
-    reject = card.keyboard[0][1]["callback_data"]
+    reject = card._keyboard[0][1]["callback_data"]
     if ending == "Expired":
         clock.advance(601)
     elif ending == "Cancelled":
@@ -51,7 +51,7 @@ def test_an_ending_elsewhere_shows_on_the_card(human, ana, clock, ending):
     else:
         human.decide(request.id, "approve", by="operator")
     closed(card, ending)
-    assert ending in ana.tap(card, data=reject).answer()
+    assert ending in ana._tap(card, data=reject).answer()
     assert ending in answer(ana, card, "no").text
 
 
@@ -223,13 +223,13 @@ def test_a_stranger_changes_nothing(human, ana, eve):
 def test_data_that_matches_no_button_changes_nothing(human, ana):
     request, other = human.submit("Which?", options=["a", "b"]), human.submit("Other?")
     card = ana.chat.wait_for("Which?")
-    real = card.keyboard[1][0]["callback_data"]
+    real = card._keyboard[1][0]["callback_data"]
     for data in (
         *(real.replace(":o1:", f":{action}:") for action in ("o2", "a", "e", "f", "d", "s")),
         real.replace(request.id, other.id).replace(":o1:", ":a:"),
     ):
-        assert ana.tap(card, data=data).answer()
-    assert ana.tap(card, data="not ours").answer() == ""
+        assert ana._tap(card, data=data).answer()
+    assert ana._tap(card, data="not ours").answer() == ""
     assert len(human.list("pending")) == 2
 
 
@@ -237,7 +237,7 @@ def test_data_that_matches_no_button_changes_nothing(human, ana):
 def test_a_tap_counts_when_its_message_is_inaccessible(human, ana):
     request = human.submit("Deploy?")
     card = ana.chat.wait_for("Deploy?")
-    ana.tap(card, "Approve", accessible=False)
+    ana._tap(card, "Approve", accessible=False)
     assert human.wait(request.id, 10).approved
     closed(card, "Approved")
 

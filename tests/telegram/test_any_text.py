@@ -78,7 +78,7 @@ def test_any_question_arrives_whole_and_can_be_closed(make_human, bot, tg, ana):
         closed(card, "Rejected by")
 
     check()
-    assert {call.status for call in tg.calls} == {200}
+    assert {call.status for call in tg._calls} == {200}
 
 
 def test_any_form_can_be_filled_in(human, tg, ana):
@@ -105,13 +105,13 @@ def test_any_form_can_be_filled_in(human, tg, ana):
             files = [m for m in ana.chat.messages if m.document and start.id < m.id < message.id]
             assert bool(files) == ("attached file" in message.text)
             assert visible(text) in (files[0].document.decode() if files else message.text)
-        ana.tap(choice, data=choice.keyboard[0][0]["callback_data"])
+        ana._tap(choice, data=choice._keyboard[0][0]["callback_data"])
         ana.tap(ana.chat.wait_for(button="Send", after=choice), "Send")
         assert human.wait(request.id, 10).value["note"] == said.text
         closed(card, "Answered by")
 
     check()
-    assert {call.status for call in tg.calls} == {200}
+    assert {call.status for call in tg._calls} == {200}
 
 
 def test_a_long_edit_is_shown_whole_before_it_is_approved(human, ana):

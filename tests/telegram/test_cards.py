@@ -107,7 +107,7 @@ def test_a_secret_argument_is_neither_shown_nor_stored(human, ana, tg, database_
     human.submit("Call?", action="call", args={"key": SecretStr("hunter2"), "page": "x " * 3000})
     ana.chat.wait_for("Call?", button="Approve")
     assert b"hunter2" not in ana.chat.messages[0].document
-    assert "hunter2" not in repr(tg.calls) + dump(database_url)
+    assert "hunter2" not in repr(tg._calls) + dump(database_url)
 
 
 def test_a_link_to_a_dotless_host_does_not_fail_the_message(human, ana):

@@ -52,9 +52,9 @@ def test_only_the_newest_draft_can_be_approved(human, ana):
     card = ana.chat.wait_for("Refund?")
     prompt = press(ana, card, "Edit")
     first = answer(ana, prompt, "400")
-    stale = first.keyboard[-1][0]["callback_data"]
+    stale = first._keyboard[-1][0]["callback_data"]
     second = answer(ana, prompt, "40")
-    assert "later message" in ana.tap(first, data=stale).answer()
+    assert "later message" in ana._tap(first, data=stale).answer()
     assert "unsent edit" in ana.tap(card, "Approve").answer()
     assert "unsent edit" in answer(ana, card, "yes").text
     ana.tap(second, "Approve")

@@ -40,7 +40,7 @@ def test_the_application_keeps_its_own_updates(human, channel, tg, ana):
     card = ana.chat.wait_for("Deploy?")
     for words in ("hello", "/start", "/start promo", "/weather", "/pending@another_bot"):
         ana.say(words)
-    ana.tap(card, data="menu:1")
+    ana._tap(card, data="menu:1")
     assert [channel.handle_update(update) for update in [*tg.unconfirmed, {}]] == [False] * 7
     human.close()
     assert ana.chat.messages == [card]

@@ -33,10 +33,10 @@ def test_an_account_cannot_become_a_second_person(team, ana, eve):
 def test_a_new_phone_takes_over_from_the_old_one(team, ana, tg):
     request, new = team.submit("Deploy?", to="ana"), tg.user("Ana's new account")
     old = ana.chat.wait_for("Deploy?")
-    approve = old.keyboard[0][0]["callback_data"]
+    approve = old._keyboard[0][0]["callback_data"]
     new.open_link(team.connect("ana").telegram_url)
     closed(old, "no longer asked")
-    assert "not yours" in ana.tap(old, data=approve).answer()
+    assert "not yours" in ana._tap(old, data=approve).answer()
     new.tap(new.chat.wait_for("Deploy?"), "Reject")
     assert team.wait(request.id, 10).by == ("ana",)
 

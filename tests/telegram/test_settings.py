@@ -148,5 +148,5 @@ def test_a_given_transport_carries_every_call(make_human, bot, tg, ana):
     with Recording() as transport, make_human(bot(ana, transport=transport)) as human:
         human.submit("Deploy?")
         ana.tap(ana.chat.wait_for("Deploy?"), "Approve").answer()
-    assert {call.method for call in tg.calls} <= set(methods)
+    assert {call.method for call in tg._calls} <= set(methods)
     assert "getUpdates" in methods

@@ -27,7 +27,7 @@ def test_copies_show_progress_and_a_person_counts_once(team, ana, ben):
 def test_an_edit_restarts_the_count_and_tells_the_others(team, ana, ben):
     request = team.submit("Refund?", to="leads", quorum=2, editable=["amount"], **REFUND)
     hers, his = ana.chat.wait_for("Refund?"), ben.chat.wait_for("Refund?")
-    old_approve = hers.keyboard[0][0]["callback_data"]
+    old_approve = hers._keyboard[0][0]["callback_data"]
     ana.tap(hers, "Approve").answer()
     ben.tap(answer(ben, press(ben, his, "Edit"), "40"), "Approve")
 
@@ -35,7 +35,7 @@ def test_an_edit_restarts_the_count_and_tells_the_others(team, ana, ben):
     assert "Amount: 120 → 40" in new.text
     assert "1 of 2 approved (Ben)" in new.text
     closed(hers, "This was edited")
-    assert "This was edited" in ana.tap(hers, data=old_approve).answer()
+    assert "This was edited" in ana._tap(hers, data=old_approve).answer()
     assert "This was edited" in answer(ana, hers, "yes").text
     assert team.get(request.id).approved_by == ("ben",)
 
@@ -75,7 +75,7 @@ def test_escalation_reaches_someone_new(team, ana, ben, clock):
 def test_a_removed_person_loses_their_buttons_and_their_vote(team, ana, ben):
     request = team.submit("Refund?", to="leads", quorum=2, editable=True, **REFUND)
     hers, his = ana.chat.wait_for("Refund?"), ben.chat.wait_for("Refund?")
-    approve = hers.keyboard[0][0]["callback_data"]
+    approve = hers._keyboard[0][0]["callback_data"]
     ana.tap(hers, "Approve")
     panel = press(ana, hers, "Edit")
     his.wait_until(lambda m: "1 of 2" in m.text)
@@ -84,7 +84,7 @@ def test_a_removed_person_loses_their_buttons_and_their_vote(team, ana, ben):
     for message in (hers, panel):
         closed(message, "You are no longer asked")
     his.wait_until(lambda m: "0 of 2" in m.text)
-    assert "not yours" in ana.tap(hers, data=approve).answer()
+    assert "not yours" in ana._tap(hers, data=approve).answer()
     assert "not yours" in answer(ana, hers, "yes").text
     assert team.get(request.id).approved_by == ()
 
@@ -92,8 +92,8 @@ def test_a_removed_person_loses_their_buttons_and_their_vote(team, ana, ben):
 def test_two_taps_at_once_give_one_decision(team, ana, ben):
     request = team.submit("Deploy?", to="leads")
     hers, his = ana.chat.wait_for("Deploy?"), ben.chat.wait_for("Deploy?")
-    reject = his.keyboard[0][1]["callback_data"]
-    taps = [ana.tap(hers, "Approve"), ben.tap(his, data=reject)]
+    reject = his._keyboard[0][1]["callback_data"]
+    taps = [ana.tap(hers, "Approve"), ben._tap(his, data=reject)]
     late, first = sorted(tap.answer() for tap in taps)
     assert late == f"Already decided. {first}"
     assert team.get(request.id).status.title() in first

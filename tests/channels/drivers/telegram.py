@@ -37,7 +37,7 @@ class Driver:
 
 
 def buttons_of(message):
-    return {button["text"]: button["callback_data"] for row in message.keyboard for button in row}
+    return {button["text"]: button["callback_data"] for row in message._keyboard for button in row}
 
 
 class Approver:
@@ -53,7 +53,7 @@ class Approver:
         return Screen(self.user, cards[-1])
 
     def intrude(self, screen):
-        self.user.tap(screen.card, data=screen.data("Approve")).answer()
+        self.user._tap(screen.card, data=screen.data("Approve")).answer()
 
 
 class Screen:
@@ -76,17 +76,17 @@ class Screen:
         ]
 
     def approve(self):
-        return self.user.tap(self.card, data=self.data("Approve")).answer()
+        return self.user._tap(self.card, data=self.data("Approve")).answer()
 
     def reject(self, reason=None):
         if reason:
             return self._give(self.card, f"/reject {reason}").text
-        return self.user.tap(self.card, data=self.data("Reject")).answer()
+        return self.user._tap(self.card, data=self.data("Reject")).answer()
 
     def respond(self, values):
         if not any("Respond" in label for label in self.buttons):
             return self._pick(self.card, values["Answer"])
-        step = self._next(lambda: self.user.tap(self.card, data=self.data("Respond")))
+        step = self._next(lambda: self.user._tap(self.card, data=self.data("Respond")))
         for value in values.values():
             step = self._give(step, value)
             if step.text.startswith("⚠️"):
@@ -94,7 +94,7 @@ class Screen:
         return self.user.tap(step, "Send").answer() if "✅ Send" in step.buttons else step.text
 
     def edit(self, values):
-        step = self._next(lambda: self.user.tap(self.card, data=self.data("Edit")))
+        step = self._next(lambda: self.user._tap(self.card, data=self.data("Edit")))
         for label, value in values.items():
             if not step.force_reply:
                 step = self._next(lambda panel=step, field=label: self.user.tap(panel, field))

@@ -12,7 +12,7 @@ class TestText:
             '<pre><code class="language-py">/go</code></pre><blockquote expandable>q</blockquote>'
         )
         message = bot.send(ana, html, parse_mode="HTML")
-        assert (message.text, message.html) == ("😀a<😀 x &nbsp;A/goq", html)
+        assert (message.text, message._html) == ("😀a<😀 x &nbsp;A/goq", html)
         assert message._entities == [
             {"type": "bold", "offset": 2, "length": 4},
             {"type": "italic", "offset": 4, "length": 2},
@@ -49,7 +49,7 @@ class TestText:
         assert len(bot.send(ana, reply_markup=grid(20, 5)).buttons) == 100
         assert len(bot.send(ana, reply_markup=grid(1, 8)).buttons) == 8
         for markup in one_button(callback_data="é" * 32), one_button(url="http://127.0.0.1:80/"):
-            assert bot.send(ana, reply_markup=markup).keyboard == markup["inline_keyboard"]
+            assert bot.send(ana, reply_markup=markup)._keyboard == markup["inline_keyboard"]
 
     @pytest.mark.parametrize(
         ("params", "reason"),

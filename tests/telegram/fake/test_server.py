@@ -20,7 +20,7 @@ class TestServer:
     def test_refusals_are_logged(self, tg, bot, http):
         assert bot.refusal("sendPigeon", to=1) == (404, "Not Found")
         assert http.get(f"{tg.url}/bot1:wrong/getMe").json()["description"] == "Unauthorized"
-        assert tg.calls == [("sendPigeon", {"to": 1}, 404), ("getMe", {}, 401)]
+        assert tg._calls == [("sendPigeon", {"to": 1}, 404), ("getMe", {}, 401)]
 
     def test_form_query_and_chunked_bodies(self, bot, http, ana):
         url = f"{bot.base}/sendMessage"
@@ -45,7 +45,7 @@ class TestServer:
             bot = Bot(tg, http)
             tg.hang("getMe", 600)
             poll, hung = pool.submit(bot.texts, timeout=50), pool.submit(bot.call, "getMe")
-            tg.wait_until(lambda: tg._polling and tg.calls)
+            tg.wait_until(lambda: tg._polling and tg._calls)
             bot.call("getWebhookInfo")
         assert (poll.result(), hung.result()["is_bot"]) == ([], True)
         with pytest.raises(httpx2.TransportError):
@@ -58,7 +58,7 @@ class TestServer:
             )
             client.shutdown(socket.SHUT_WR)
             assert client.recv(1) == b""
-        assert (tg.calls, capfd.readouterr().err) == ([], "")
+        assert (tg._calls, capfd.readouterr().err) == ([], "")
 
 
 class TestRateLimits:
@@ -102,7 +102,7 @@ class TestFaults:
         tg.fail("sendMessage", 500, times=2, chat=ana)
         for chat in ana, team, ana, ana:
             bot.post("sendMessage", chat_id=chat.id, text="x")
-        assert [call.status for call in tg.calls] == [500, 200, 500, 200]
+        assert [call.status for call in tg._calls] == [500, 200, 500, 200]
         assert len(ana.chat.messages) == 1
 
     def test_bodies(self, tg, bot):

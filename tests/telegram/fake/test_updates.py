@@ -46,7 +46,7 @@ class TestUpdates:
         assert bot.texts() == ["kept"]
 
     def test_taps_expire_before_messages(self, tg, bot, ana):
-        ana.tap(bot.send(ana), data="x")
+        ana._tap(bot.send(ana), data="x")
         ana.say("Hi")
         tg._advance(120)
         assert len(tg.unconfirmed) == 2
@@ -109,10 +109,10 @@ class TestPeople:
         assert bot.refusal("answerCallbackQuery", **answer) == (400, TOO_OLD)
 
     def test_late_answer(self, tg, bot, ana):
-        tap = ana.tap(bot.send(ana), data="stale", accessible=False)
+        tap = ana._tap(bot.send(ana), data="stale", accessible=False)
         assert bot.drain()[0]["callback_query"]["message"]["date"] == 0
         tg._advance(11)
-        assert bot.refusal("answerCallbackQuery", callback_query_id=tap.id) == (400, TOO_OLD)
+        assert bot.refusal("answerCallbackQuery", callback_query_id=tap._query.id) == (400, TOO_OLD)
         with pytest.raises(AssertionError, match="has not answered"):
             tap.answer(timeout=0)
 

@@ -2,6 +2,6 @@
 
 from .chats import FakeChat, FakeMessage
 from .fake import FakeTelegram
-from .people import FakeUser
+from .people import FakeTap, FakeUser
 
-__all__ = ["FakeChat", "FakeMessage", "FakeTelegram", "FakeUser"]
+__all__ = ["FakeChat", "FakeMessage", "FakeTap", "FakeTelegram", "FakeUser"]

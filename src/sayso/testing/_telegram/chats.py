@@ -58,7 +58,7 @@ class FakeMessage:
         return self._message.content.text.plain
 
     @property
-    def html(self) -> str:
+    def _html(self) -> str:
         """The text or caption as it was sent."""
         return self._message.content.text.source
 
@@ -73,7 +73,7 @@ class FakeMessage:
         return [button["text"] for button in self._message.content.markup.buttons]
 
     @property
-    def keyboard(self) -> list[list[dict[str, Any]]]:
+    def _keyboard(self) -> list[list[dict[str, Any]]]:
         """The rows of inline buttons, as sent."""
         return deepcopy(self._message.content.markup.rows)
 

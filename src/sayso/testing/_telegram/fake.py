@@ -75,7 +75,7 @@ class FakeTelegram:
         return str(BOT.username)
 
     @property
-    def calls(self) -> list[Call]:
+    def _calls(self) -> list[Call]:
         """Every call so far, in order. A long poll appears when it ends."""
         with self._world.monitor.lock:
             return list(self._gateway.calls)
@@ -231,7 +231,7 @@ class FakeTelegram:
         return self._world.monitor.wait_until(predicate, timeout, self._describe_timeout)
 
     def _describe_timeout(self) -> str:
-        latest = [f"{call.method} {call.status}" for call in self.calls[-CALLS_SHOWN_ON_TIMEOUT:]]
+        latest = [f"{call.method} {call.status}" for call in self._calls[-CALLS_SHOWN_ON_TIMEOUT:]]
         transcripts = [chat.transcript() for chat in self._world.chats.values() if chat.history]
         return "\n".join([f"the condition is still false. Latest calls: {latest}", *transcripts])
 

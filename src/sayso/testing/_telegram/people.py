@@ -21,11 +21,6 @@ class FakeTap:
         self._query = query
         self._chat = chat
 
-    @property
-    def id(self) -> str:
-        """The ``callback_query_id``."""
-        return self._query.id
-
     def answer(self, timeout: float = 10) -> str:
         """Wait for ``answerCallbackQuery`` and return its text, which may be empty."""
         self._world.monitor.wait_until(
@@ -63,7 +58,14 @@ class FakeUser:
         """Their private chat with the bot."""
         return self._views.chat(self._private)
 
-    def tap(
+    def tap(self, message: FakeMessage, label: str) -> FakeTap:
+        """Press the button with this label, or else the only one whose label contains it.
+
+        Membership is not needed, because anyone can preview a public group.
+        """
+        return self._tap(message, label)
+
+    def _tap(
         self,
         message: FakeMessage,
         label: str | None = None,
@@ -71,11 +73,9 @@ class FakeUser:
         data: str | None = None,
         accessible: bool = True,
     ) -> FakeTap:
-        """Press the button with this label, or else the only one whose label contains it.
+        """``data`` sends any callback data, as a stale screen or a modified client can.
 
-        ``data`` sends any callback data instead, as a stale screen or a modified client can.
         With ``accessible=False`` the update holds only the message's id and chat, and date 0.
-        Membership is not needed, because anyone can preview a public group.
         """
         if (label is None) == (data is None):
             raise TypeError("Give either a label or data")
