@@ -1,12 +1,14 @@
 import asyncio
 import itertools
 import json
+from contextvars import ContextVar
 from datetime import date
 from enum import Enum
+from typing import Annotated
 
 import pytest
 from langgraph.types import Command, RetryPolicy, interrupt
-from pydantic import SecretStr
+from pydantic import AfterValidator, SecretStr
 
 from sayso import AsyncSayso, ConfigurationError, InvalidQuestion, Person, StaleRequest
 from sayso.langgraph import Runner, aask_human, ask_human, human_interrupt
@@ -133,6 +135,32 @@ def test_ask_human_leaves_a_request_open_only_if_it_can_be_found_again(
     with pytest.raises(TimeoutError):
         graph.compile(saver() if has_checkpointer else None).invoke({}, THREAD)
     assert [request.status for request in human.list()] == [status]
+
+
+def test_ask_human_withdraws_the_question_that_it_asked_again(human):
+    is_in_node = ContextVar("is_in_node", default=False)
+
+    def check(text):  # lets the answer in, as a process without this validator would
+        if is_in_node.get():
+            raise ValueError("No such customer.")
+        return text
+
+    async def node(state):
+        is_in_node.set(True)
+        await aask_human(human, "Who?", schema=Annotated[str, AfterValidator(check)])
+
+    async def main():
+        running = asyncio.create_task(builder({"ask": node}).compile().ainvoke({}))
+        [first] = await asyncio.to_thread(pending, human)
+        answer(human, first, "respond", value="Ana")
+        [second] = await asyncio.to_thread(pending, human)
+        running.cancel()
+        await asyncio.wait([running])
+        return second
+
+    second = asyncio.run(main())
+    assert "No such customer" in second.question
+    assert human.get(second.id).status == "cancelled"
 
 
 def test_a_run_shows_the_request_that_a_node_is_waiting_for(human):

@@ -9,9 +9,10 @@ from langgraph.types import interrupt
 
 from sayso._client.async_client import AsyncSayso
 from sayso._client.base import core_of
+from sayso._client.core import until_decided, withdraw
 from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
 from sayso._client.sync_client import Sayso
-from sayso._client.waiting import Timeout
+from sayso._client.waiting import Timeout, Waiter
 from sayso._domain.asking import Asking, ask_again
 from sayso._domain.errors import InvalidAnswer, InvalidQuestion, SaysoError, StaleRequest
 from sayso._domain.request import Decision
@@ -92,15 +93,27 @@ async def _ask(
     core, execution = core_of(human), current_execution("ask_human()")
     asking = Asking(question, options)
     submission = asking.submission
+    can_be_found_again = submission.key is not None or execution.checkpointer is not None
     if submission.key is None:
-        asking.submission = replace(submission, key=execution.key(submission.fingerprint()))
-    try:
+        submission = replace(submission, key=execution.key(submission.fingerprint()))
+        asking.submission = submission
+    if can_be_found_again:
         return await core.ask(mode, asking, timeout, execution.thread)
-    except BaseException:
-        if submission.key is None and execution.checkpointer is None:  # no later run could find it
+    # The key serves this run's retries alone, so whichever request is open must be withdrawn.
+    engine = await mode.call(core.engine)
+    waiter = Waiter(engine, mode, timeout, "Nobody answered in time.")
+    while True:
+        try:
+            request = await mode.call(engine.submit, submission, execution.thread)
+            decision = await until_decided(engine, waiter, request)
+        except BaseException:
             with suppress(SaysoError):
-                await mode.call(core.cancel, submission.id, "The agent stopped waiting.")
-        raise
+                await mode.call(withdraw, engine, submission.id)
+            raise
+        try:
+            return asking.typed(decision)
+        except InvalidAnswer as refusal:
+            submission = ask_again(asking.submission, decision, refusal)
 
 
 class _MustAwait:
