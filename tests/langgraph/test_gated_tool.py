@@ -227,6 +227,7 @@ def test_a_call_cut_short_fails_the_thread_until_it_is_settled(human, is_done, i
     with pytest.raises(OutcomeUnknown, match="sayso calls done"):
         asyncio.run(runner.ainvoke(None, THREAD)) if is_async else runner.invoke(None, THREAD)
     assert runner.get("t").status == "failed"
+    assert runner.get("t").error.startswith("OutcomeUnknown: ")
     operator.operations.settle_call(request.id, is_done=is_done, result="paid")
     assert results(runner.resume("t").output) == [("success", "paid" if is_done else "paid again")]
     assert len(tries) == (1 if is_done else 2)

@@ -17,8 +17,8 @@ from sayso._client.gate.gate import Gate, Passage, Refused, Undecided
 from sayso._client.gate.options import GateOptions, Options
 from sayso._client.modes import AWAITING, BLOCKING, Mode, finish
 from sayso._client.sync_client import Sayso
-from sayso._domain import jsondata
-from sayso._domain.errors import ConfigurationError, OutcomeUnknown
+from sayso._domain import errors, jsondata
+from sayso._domain.errors import ConfigurationError
 from sayso.langgraph._dialects import own
 from sayso.langgraph._steps import Execution, current_execution
 from sayso.langgraph._tool_call import ToolCall, argument_names, parameters_of
@@ -61,8 +61,11 @@ def gated_tool(
     return decorate if tool is None else decorate(tool)
 
 
-class _Unknown(OutcomeUnknown, GraphBubbleUp):
-    """Gets past a ToolNode that reports errors to the model, which might then call again."""
+class OutcomeUnknown(errors.OutcomeUnknown, GraphBubbleUp):
+    """Gets past a ToolNode that reports errors to the model, which might then call again.
+
+    It keeps the public name, because tracebacks and a failed thread's error show it.
+    """
 
 
 class GatedTool(BaseTool):
@@ -153,8 +156,8 @@ class GatedTool(BaseTool):
         )
         try:
             result = await passage.through()
-        except OutcomeUnknown as error:
-            raise _Unknown(*error.args) from None
+        except errors.OutcomeUnknown as error:
+            raise OutcomeUnknown(*error.args) from None
         if isinstance(result, Refused) and call.id is None:
             raise result.error  # called by code, to which a sentence would read as success
         return call.message(str(result.error), "error") if isinstance(result, Refused) else result
