@@ -36,6 +36,58 @@ def test_a_failed_confirmation_is_tried_again(human, tg, ana, method):
     closed(card, "Approved")
 
 
+@pytest.mark.parametrize("status", [429, 502])
+def test_an_answer_that_has_to_wait_is_not_overtaken(make_human, bot, tg, ana, status):
+    group = tg.group("Ops", [ana])
+    human = make_human(bot(group, approvers="*"))
+    request = human.submit("Deploy?")
+    card = group.wait_for("Deploy?")
+    tg.fail("getChatMember", status, times=1)
+    ana.tap(card, "Reject")
+    ana.tap(card, "Approve")
+    assert human.wait(request.id, 10).status == "rejected"
+
+
+@one_database
+def test_an_answer_that_meets_a_bug_is_not_overtaken(human, ana, monkeypatch, caplog):
+    request = human.submit("Deploy?")
+    card = ana.chat.wait_for("Deploy?")
+    receive, bugs = Telegram._receive, [KeyError()]
+
+    def once_broken(*args):
+        if bugs:
+            raise bugs.pop()
+        return receive(*args)
+
+    monkeypatch.setattr(Telegram, "_receive", once_broken)
+    ana.tap(card, "Reject")
+    ana.tap(card, "Approve")
+    assert human.wait(request.id, 10).status == "rejected"
+    assert logged(caplog, "Could not handle").exc_info
+    caplog.clear()
+
+
+@one_database
+def test_an_answer_that_is_given_up_on_is_an_error_and_can_be_retried(
+    human, tg, ana, monkeypatch, caplog
+):
+    def refuse(*args):
+        raise _api.ApiError(400, "Bad Request")
+
+    request = human.submit("Deploy?")
+    card = ana.chat.wait_for("Deploy?")
+    operations = human._core.engine().operations
+    with monkeypatch.context() as patch:
+        patch.setattr(Telegram, "_receive", refuse)
+        ana.tap(card, "Reject")
+        eventually(lambda: operations.dead_deliveries().items)
+    [record] = [one for one in caplog.records if "Bad Request" in one.getMessage()]
+    assert record.levelno == logging.ERROR
+    assert "An answer on telegram was not handled" in record.getMessage()
+    operations.retry_deliveries()
+    assert human.wait(request.id, 10).status == "rejected"
+
+
 @one_database
 def test_a_file_is_sent_once_and_its_card_never_without_it(human, tg, ana):
     tg.fail("sendDocument", 500)

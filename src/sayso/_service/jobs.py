@@ -19,9 +19,10 @@ from sayso.channels._protocol import SendFailed, View
 log = logging.getLogger("sayso")
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 60.0
-_NOTICE_ATTEMPTS = 10  # a question is retried for as long as it is open; a remark goes stale
-_NOTE_ATTEMPTS = 60
+# A remark goes stale. A question is retried while it is open, and an answer until it is handled.
+_ATTEMPTS = {desk.SEND: 10, post.NOTE: 60}
 _BUG_ATTEMPTS = 3
+_IN_ORDER = (desk.RECEIVE, post.NOTE)  # what is behind one of these waits for its retry
 
 
 class Jobs:
@@ -44,15 +45,13 @@ class Jobs:
         except SendFailed as failure:
             if failure.retry_after:
                 return failure.retry_after
-            if job.kind == post.NOTE:
-                return self._fail_note(job, failure)
-            stale = job.kind == desk.SEND and job.attempts >= _NOTICE_ATTEMPTS
-            self._fail(job, str(failure), failure.permanent or stale)
+            is_stale = job.kind in _ATTEMPTS and job.attempts >= _ATTEMPTS[job.kind]
+            return self._fail(job, str(failure), failure.permanent or is_stale)
         except StorageError:
             raise
         except Exception as error:
             log.exception("Could not handle outbox job %s (%s).", job.id, job.kind)
-            self._fail(job, type(error).__name__, job.attempts >= _BUG_ATTEMPTS)
+            return self._fail(job, type(error).__name__, job.attempts >= _BUG_ATTEMPTS)
         return 0
 
     def _attempt(self, job: Job) -> None:
@@ -103,43 +102,52 @@ class Jobs:
         else:
             self._store.write(lambda tx: outbox.finish(tx, job))
 
-    def _fail_note(self, job: Job, failure: SendFailed) -> float:
-        """Its lane rests instead of moving on, so that notes keep their order."""
-        if job.payload["note"].get("is_typing"):
-            self._store.write(lambda tx: outbox.finish(tx, job))
-        elif failure.permanent or job.attempts >= _NOTE_ATTEMPTS:
-            self._fail(job, str(failure), True)
-        else:
-            tried = {"attempts": job.attempts + 1, "error": str(failure)}
-            self._store.write(lambda tx: outbox.revise(tx, job, **tried))
-            return _delay(job)
-        return 0
-
-    def _fail(self, job: Job, reason: str, permanent: bool) -> None:
+    def _fail(self, job: Job, reason: str, permanent: bool) -> float:
+        """Returns as `run` does."""
         if job.kind == outbox.WEBHOOK:
             self._webhooks.fail(job, SendFailed(reason, permanent=permanent))
+        elif job.kind == post.NOTE and job.payload["note"].get("is_typing"):
+            self._store.write(lambda tx: outbox.finish(tx, job))
+        elif job.kind in _IN_ORDER and not permanent:
+            self._log(job, reason, permanent)
+            tried = {"attempts": job.attempts + 1, "error": reason}
+            self._store.write(lambda tx: outbox.revise(tx, job, **tried))
+            return _delay(job)
+        else:
+            self._log(job, reason, permanent)
+            self._store.write(lambda tx: _set_aside(tx, job, reason, permanent))
+        return 0
+
+    def _log(self, job: Job, reason: str, permanent: bool) -> None:
+        if not permanent and job.error == reason:
             return
-        delay = _delay(job)
-        about = f" for request {job.request_id}" if job.request_id else ""
-        if permanent or job.error != reason:
-            log.warning(
-                "%s%s: %s", "Gave up sending" if permanent else "Will retry sending", about, reason
+        if job.kind != desk.RECEIVE:
+            verdict = "Gave up sending" if permanent else "Will retry sending"
+            about = f" for request {job.request_id}" if job.request_id else ""
+            log.warning("%s%s: %s", verdict, about, reason)
+            return
+        channel = self._hosts[job.queue].channel._name
+        if permanent:
+            log.error(
+                "An answer on %s was not handled (`sayso deliveries retry %s` tries again): %s",
+                channel,
+                job.id,
+                reason,
             )
+        else:
+            log.warning("Will retry an answer on %s: %s", channel, reason)
 
-        def record(tx: Tx) -> None:
-            view = _view(tx, job) if job.kind == delivery.SHOW else None
-            if view is not None:
-                delivery.mark_failed(tx, view.request, view.copy, reason, permanent)
-            if permanent and (
-                job.kind == desk.SEND or (view is not None and view.copy.status == "sent")
-            ):
-                outbox.finish(tx, job)
-            else:
-                outbox.postpone(
-                    tx, job, None if permanent else delay * random.uniform(0.8, 1), reason
-                )
 
-        self._store.write(record)
+def _set_aside(tx: Tx, job: Job, reason: str, permanent: bool) -> None:
+    """Its lane moves on."""
+    view = _view(tx, job) if job.kind == delivery.SHOW else None
+    if view is not None:
+        delivery.mark_failed(tx, view.request, view.copy, reason, permanent)
+    if permanent and (job.kind == desk.SEND or (view is not None and view.copy.status == "sent")):
+        outbox.finish(tx, job)
+    else:
+        delay = None if permanent else _delay(job) * random.uniform(0.8, 1)
+        outbox.postpone(tx, job, delay, reason)
 
 
 def _delay(job: Job) -> float:
