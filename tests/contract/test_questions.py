@@ -173,6 +173,7 @@ def test_each_request_keeps_its_own_validators(human):
     small = human.submit("How much?", schema=at_most(10), to="ana")
     assert "over 10" in str(refusal(human, small, "respond", value=50))
     assert human.decide(large.id, "respond", by="ana", value=50).status == "answered"
+    assert human.wait(large.id.upper(), 20).value == 50
 
 
 def test_a_validator_that_crashes_refuses_the_answer(human):

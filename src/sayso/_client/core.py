@@ -129,9 +129,8 @@ class Core:
         decision = await until_decided(engine, waiter, request)
         if request.kind != "input" or decision.status != "answered":
             return decision
-        adapter = pytypes.known_type(
-            request.schema if schema is None else pytypes.schema_of(schema)
-        )
+        described = request.schema if schema is None else pytypes.schema_of(schema)
+        adapter = pytypes.known_type(described, request.id)
         return (
             replace(decision, value=pytypes.convert(decision.value, adapter))
             if adapter
