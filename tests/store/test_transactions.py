@@ -2,9 +2,10 @@
 
 import asyncio
 import threading
+from functools import partial
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from sayso import StorageError
 from sayso._store import notes
@@ -108,6 +109,28 @@ def test_an_answer_wakes_another_process_without_its_safety_poll(human, python, 
     assert process.stdout.readline() == "waiting\n"
     human.decide(pending(human)[0].id, "approve", by="operator")
     assert finished(process).endswith("approved\n")
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_writes_that_lock_the_directory_midway_take_turns_without_a_deadlock(store):
+    errors, both_begun, begun = [], threading.Barrier(2), set()
+    event.listen(store._engine, "handle_error", errors.append)
+
+    def count(name, tx):
+        notes.put(tx, name, (notes.get(tx, name) or 0) + 1)
+
+    def work(name, tx):
+        count(name, tx)
+        if name not in begun:
+            begun.add(name)
+            both_begun.wait(30)
+        tx.lock_directory()
+        count("all", tx)
+
+    for write in [in_background(store.write, partial(work, name)) for name in "ab"]:
+        write.result(30)
+    assert store.read(lambda tx: [notes.get(tx, name) for name in ("a", "b", "all")]) == [1, 1, 2]
+    assert [error.original_exception for error in errors] == []
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)

@@ -39,6 +39,10 @@ _BEGIN = (
 _NOTIFY = text(f"SELECT pg_notify('{_CHANNEL}', :payload)")
 
 
+class _DirectoryInUse(Exception):
+    """The transaction has to start again, with the directory's lock."""
+
+
 class PostgresStore(Store):
     def __init__(self, url: URL, clock: Clock | None) -> None:
         super().__init__(clock)
@@ -76,7 +80,10 @@ class PostgresStore(Store):
                 tx.execute(_NOTIFY, {"payload": payload})
             return result
 
-        return self.read(locked)
+        try:
+            return self.read(locked)
+        except _DirectoryInUse:
+            return self.write(work, directory=True)
 
     def read(self, work: Callable[[Tx], T]) -> T:
         attempts_left = _ATTEMPTS
@@ -120,7 +127,10 @@ class PostgresStore(Store):
         return result.all() if result.returns_rows else ()
 
     def lock_directory(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_DIRECTORY_LOCK})")
+        # Every write shares this lock, so two that waited here would wait for each other.
+        attempt = f"SELECT pg_try_advisory_xact_lock({_DIRECTORY_LOCK})"
+        if not connection.exec_driver_sql(attempt).scalar():
+            raise _DirectoryInUse
 
     def _listen(self) -> None:
         _, settings = self._engine.dialect.create_connect_args(self._engine.url)
