@@ -20,6 +20,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from benchmarks.report import Row
 from benchmarks.runner_overhead import chain, pay, price, review
+from benchmarks.servers import cpu_share
 from sayso import Sayso
 from sayso.langgraph import Runner
 
@@ -82,7 +83,7 @@ def _burst(folder: Path, threads: int, idle_seconds: float) -> Burst:
         with _serving(folder) as (worker, finished), ThreadPoolExecutor(_PEOPLE) as people:
             answer(threads)  # one extra thread, whose end shows that the Runner has started
             _peak_megabytes_until(worker, finished, 1)
-            idle_cpu = _cpu_share(worker, idle_seconds)
+            idle_cpu = cpu_share(worker, idle_seconds)
             began = time.perf_counter()
             answering = people.map(answer, range(threads))
             peak = _peak_megabytes_until(worker, finished, threads + 1)
@@ -124,12 +125,6 @@ def _serve(folder: Path, count: Any) -> None:
 
     with _opened(folder, on_update=on_update) as (_, runner):
         runner.serve()
-
-
-def _cpu_share(process: psutil.Process, seconds: float) -> float:
-    before = sum(process.cpu_times()[:2])
-    time.sleep(seconds)
-    return (sum(process.cpu_times()[:2]) - before) / seconds
 
 
 def _peak_megabytes_until(process: psutil.Process, count: Callable[[], int], wanted: int) -> float:

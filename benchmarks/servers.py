@@ -34,8 +34,12 @@ class Server:
         family = [self.process, *self.process.children(recursive=True)]
         return sum(one.memory_info().rss for one in family) / 1e6
 
-    def cpu_seconds(self) -> float:
-        return sum(self.process.cpu_times()[:2])
+
+def cpu_share(process: psutil.Process, seconds: float) -> float:
+    """Of one core, over the next `seconds`."""
+    before = sum(process.cpu_times()[:2])
+    time.sleep(seconds)
+    return (sum(process.cpu_times()[:2]) - before) / seconds
 
 
 @contextmanager

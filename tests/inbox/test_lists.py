@@ -32,6 +32,15 @@ def test_a_person_has_their_own_requests_and_no_others(human, ana, ben, clock):
     assert (foreign.status, foreign.text) == (404, missing.text)
 
 
+def test_a_long_list_is_counted_only_so_far(human, ana, monkeypatch):
+    monkeypatch.setattr(inbox, "MOST_COUNTED", 2)
+    counts = []
+    for _ in range(4):
+        counts += [ana.open().all("#heading .count")]
+        human.submit("Another?", to="ana")
+    assert counts == [[], ["1"], ["2"], ["2+"]]
+
+
 def test_paging_shows_each_request_once_while_more_arrive(human, ana):
     for number in range(inbox.PAGE + 2):
         human.submit(f"Number {number}?", to="ana")

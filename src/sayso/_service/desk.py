@@ -163,13 +163,12 @@ class _Desk:
 
     def resend(self, sender: Sender, address: str, limit: int) -> int:
         tx, person, is_private = self._tx, self._person(sender), address == sender.account
-        ids = rows.open_for(tx, person)
+        waiting = rows.waiting_for(tx, person)
         if not is_private:  # a shared chat must not see what was asked in private
             here = {copy.request_id for copy in copies.open_at(tx, self._channel, address)}
-            ids = [one for one in dict.fromkeys(ids + rows.open_for(tx, ANYONE)) if one in here]
-        waiting = [one for one in rows.get_many(tx, ids) if not answers.is_overdue(one, tx.moment)]
-        waiting.sort(key=lambda one: person in one.approved_by)
-        for request_id in [one.id for one in waiting[:limit]]:
+            waiting |= rows.waiting_for(tx, ANYONE)
+            waiting = {one: votes for one, votes in waiting.items() if one in here}
+        for request_id in sorted(waiting, key=lambda one: person in waiting[one])[:limit]:
             request = requests.current(tx, request_id)
             if request.decision is None:
                 owner = person if is_private else None

@@ -22,6 +22,7 @@ from sayso._store import requests as rows
 from sayso._store.database import Tx
 
 PAGE = 20
+MOST_COUNTED = 999
 
 _BATCH, _MOST_SEARCHED = 200, 2000  # a search reads the requests themselves, so it goes in parts
 _NO_REQUEST = "There is no such request for you. It may be someone else's, or have been deleted."
@@ -29,11 +30,11 @@ _NO_REQUEST = "There is no such request for you. It may be someone else's, or ha
 
 @dataclass(frozen=True)
 class Listing:
-    """`older` starts the next page. `waiting` counts all the viewer's own open requests."""
+    """`older` starts the next page. `waiting` counts the viewer's own open requests, as text."""
 
     requests: list[Request]
     older: str | None
-    waiting: int
+    waiting: str  # "" for none, and "999+" for more than MOST_COUNTED
     names: dict[str, str]
     now: datetime
 
@@ -78,7 +79,9 @@ class Inbox:
         def read(tx: Tx) -> Listing:
             found, older = _search(tx, None if of_everyone else person, is_open, words, before)
             names = people.display_names(tx, {who for one in found for who in _involved(one)})
-            return Listing(found, older, lists.count_open(tx, person), names, tx.moment)
+            count = lists.count_open(tx, person, MOST_COUNTED + 1)
+            waiting = f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count or "")
+            return Listing(found, older, waiting, names, tx.moment)
 
         return self._store.read(read)
 

@@ -12,7 +12,6 @@ from sayso._domain.push import PUSH, Subscription
 from sayso._service import desk, requests, signin, subscriptions
 from sayso._service.engine import Engine
 from sayso._store import copies
-from sayso._store import requests as request_rows
 from sayso._store import subscriptions as rows
 from sayso._store.database import Tx
 from sayso.channels.webpush import _notices as notices
@@ -56,16 +55,15 @@ class Notifications:
     def waiting(self, ids: Collection[str]) -> list[str]:
         """Those of these requests that still need this person's answer."""
 
-        def read(tx: Tx) -> list[str]:
-            theirs = set(request_rows.open_for(tx, self._person)) & set(ids)
-            return [
-                request.id
-                for request in request_rows.get_many(tx, theirs)
-                if self._person not in request.approved_by
-                and not answers.is_overdue(request, tx.moment)
-            ]
+        def needs_them(tx: Tx, request_id: str) -> bool:
+            try:
+                request = requests.find(tx, request_id)
+            except NotFound:
+                return False
+            is_open = request.decision is None and not answers.is_overdue(request, tx.moment)
+            return is_open and self._person in set(request.approvers) - set(request.approved_by)
 
-        return self._store.read(read)
+        return self._store.read(lambda tx: [one for one in ids if needs_them(tx, one)])
 
     def answer(self, copy_id: str, verb: str) -> notices.Notice:
         """Press a button on the notification of this copy. Returns what to show in its place."""

@@ -3,18 +3,25 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, delete, exists, func, select, update
 
 from sayso._domain import topics
 from sayso._domain.jsondata import fingerprint
 from sayso._domain.mail import Letter
 from sayso._store.database import Tx, as_datetime
 from sayso._store.leases import is_leased
+from sayso._store.prepared import Prepared
 from sayso._store.tables import mailboxes, messages, senders
 
 Stored = Row[*tuple[Any, ...]]
 
 _OPEN = ("queued", "parked")
+_UNPARK = Prepared(
+    update(messages)
+    .where(messages.c.thread == bindparam("name"), messages.c.status == "parked")
+    .values(status="queued")
+    .returning(messages.c.recipient)
+)
 
 
 def letter(row: Stored) -> Letter:
@@ -162,9 +169,7 @@ def turn_on(tx: Tx, thread: str) -> Stored | None:
 
 
 def unpark(tx: Tx, thread: str) -> None:
-    parked = (messages.c.thread == thread) & (messages.c.status == "parked")
-    statement = update(messages).where(parked).values(status="queued")
-    tx.wake(*map(topics.mail, tx.execute(statement.returning(messages.c.recipient)).scalars()))
+    tx.wake(*(topics.mail(row.recipient) for row in tx.rows(_UNPARK, name=thread)))
 
 
 def prune(tx: Tx, before: float) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, delete, select, update
 
 from sayso._domain import jsondata
 from sayso._domain.request import Decision, Delivery, Question, Request
@@ -114,6 +114,14 @@ def get_many(tx: Tx, ids: Collection[str]) -> list[Request]:
     return _load(tx, select(requests).where(requests.c.id.in_(ids)).order_by(requests.c.seq))
 
 
+def overdue(tx: Tx) -> ColumnElement[bool]:
+    return (requests.c.status == "pending") & (requests.c.expires_at <= tx.now)
+
+
+def in_time(tx: Tx) -> ColumnElement[bool]:
+    return requests.c.expires_at.is_(None) | (requests.c.expires_at > tx.now)
+
+
 def search(
     tx: Tx,
     *,
@@ -124,13 +132,12 @@ def search(
     approver: str | None = None,
 ) -> list[Request]:
     query = select(requests).order_by(requests.c.seq).limit(limit)
-    if agent is not None:
-        query = query.where(requests.c.agent == agent)
+    if agent is not None:  # with `concat`, SQLite cannot read all of an agent's and then sort them
+        query = query.where(requests.c.agent.concat("") == agent)
     if approver is not None:
         query = query.where(requests.c.id.in_(readable_by(approver)))
     if status == "expired":  # the deadline holds before its timer has fired
-        overdue = (requests.c.status == "pending") & (requests.c.expires_at <= tx.now)
-        query = query.where((requests.c.status == status) | overdue)
+        query = query.where((requests.c.status == status) | overdue(tx))
     elif status is not None:
         query = query.where(requests.c.status == status)
     if after is not None:
@@ -207,13 +214,28 @@ def open_for(
     limit: int | None = None,
 ) -> list[str]:
     """The ids of the pending requests that ask this person, oldest first."""
-    asked = select(approvers.c.request_id).where(approvers.c.person_id == person, approvers.c.open)
-    query = select(requests.c.id).where(requests.c.id.in_(asked)).order_by(requests.c.seq)
+    query = _open_for(person)
     if agent is not None:
         query = query.where(requests.c.agent == agent)
     if quorum is not None:
         query = query.where(requests.c.quorum == quorum)
     return list(tx.execute(query.limit(limit)).scalars())
+
+
+def waiting_for(tx: Tx, person: str) -> dict[str, list[str]]:
+    """`open_for` without the overdue, each with those who have approved it."""
+    query = _open_for(person).add_columns(requests.c.approved_by).where(in_time(tx))
+    return {row.id: row.approved_by for row in tx.execute(query)}
+
+
+def _open_for(person: str) -> Select[*tuple[Any, ...]]:
+    return (
+        select(requests.c.id, approvers.c.seq)
+        .join_from(approvers, requests, requests.c.id == approvers.c.request_id)
+        .where(approvers.c.person_id == person, approvers.c.open)
+        .order_by(approvers.c.seq)
+        .distinct()
+    )
 
 
 def _load(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Request]:

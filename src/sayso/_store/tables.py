@@ -149,6 +149,7 @@ requests = Table(
     Index("sayso_requests_id", "id", unique=True),
     Index("sayso_requests_key", "agent", "key", unique=True),
     Index("sayso_requests_status", "status", "seq"),
+    Index("sayso_requests_deadline", "status", "expires_at"),
     Index("sayso_requests_thread", "thread"),
     sqlite_autoincrement=True,
 )

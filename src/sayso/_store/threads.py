@@ -3,16 +3,39 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Row, delete, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 
 from sayso._domain import topics
 from sayso._domain.threads import ENDED, Order, ThreadKey, ThreadRecord
 from sayso._store.database import Tx, as_datetime
 from sayso._store.leases import is_leased
+from sayso._store.prepared import Prepared, given
 from sayso._store.tables import leases, requests, threads, watchers
 
+_IS_IT = threads.c.id == bindparam("id")
+_GET = Prepared(select(threads).where(_IS_IT))
+_LOCK = Prepared(select(threads).where(_IS_IT).with_for_update())
+_STATE = given(
+    threads, "status", "error", "standing_order", "progress", "wakes", "due", "updated_at"
+)
+_PUT = Prepared(
+    lambda insert: (
+        insert(threads)
+        .values(given(threads, "id", "agent", "runner", "thread_id") | _STATE)
+        .on_conflict_do_update(index_elements=["id"], set_=_STATE)
+    )
+)
+_WAKE = Prepared(
+    update(threads)
+    .where(_IS_IT, *(threads.c.status != status for status in ENDED))
+    .values(wakes=threads.c.wakes + 1, due=True)
+    .values(standing_order=func.coalesce(bindparam("order"), threads.c.standing_order))
+    .returning(threads.c.agent, threads.c.runner)
+)
+_WATCHERS = Prepared(select(watchers.c.thread).where(watchers.c.request_id == bindparam("id")))
 
-def _record(row: Row[*tuple[Any, ...]]) -> ThreadRecord:
+
+def _record(row: Any) -> ThreadRecord:
     return ThreadRecord(
         key=ThreadKey(row.agent, row.runner, row.thread_id),
         status=row.status,
@@ -26,9 +49,7 @@ def _record(row: Row[*tuple[Any, ...]]) -> ThreadRecord:
 
 
 def get(tx: Tx, key: ThreadKey, *, lock: bool = False) -> ThreadRecord | None:
-    query = select(threads).where(threads.c.id == topics.thread(key))
-    row = tx.execute(query.with_for_update() if lock else query).first()
-    return None if row is None else _record(row)
+    return next(map(_record, tx.rows(_LOCK if lock else _GET, id=topics.thread(key))), None)
 
 
 def search(tx: Tx, statuses: Collection[str] | None, thread_id: str | None) -> list[ThreadRecord]:
@@ -52,26 +73,22 @@ def due(tx: Tx, agent: str, runner: str, limit: int) -> list[str]:
 
 
 def put(tx: Tx, record: ThreadRecord) -> None:
-    values = {
-        "status": record.status,
-        "error": record.error,
-        "standing_order": record.order,
-        "progress": record.progress,
-        "wakes": record.wakes,
-        "due": record.due,
-        "updated_at": tx.now,
-    }
-    upsert = tx.insert(threads).values(id=topics.thread(record.key), **vars(record.key), **values)
-    tx.execute(upsert.on_conflict_do_update(index_elements=["id"], set_=values))
+    tx.rows(
+        _PUT,
+        id=topics.thread(record.key),
+        **vars(record.key),
+        status=record.status,
+        error=record.error,
+        standing_order=record.order,
+        progress=record.progress,
+        wakes=record.wakes,
+        due=record.due,
+        updated_at=tx.now,
+    )
 
 
 def wake(tx: Tx, thread: str, order: Order | None = None) -> None:
-    change = {"wakes": threads.c.wakes + 1, "due": True} | (
-        {"standing_order": order} if order else {}
-    )
-    unfinished = (threads.c.id == thread) & threads.c.status.not_in(ENDED)
-    statement = update(threads).where(unfinished).values(change)
-    for row in tx.execute(statement.returning(threads.c.agent, threads.c.runner)).all():
+    for row in tx.rows(_WAKE, id=thread, order=order):
         tx.wake(thread, topics.runner(row.agent, row.runner))
 
 
@@ -86,8 +103,7 @@ def link(tx: Tx, request_id: str, thread: str) -> None:
 
 
 def wake_waiting(tx: Tx, request_id: str, owner: str) -> None:
-    others = select(watchers.c.thread).where(watchers.c.request_id == request_id)
-    for thread in (owner, *tx.execute(others).scalars()):
+    for thread in (owner, *(row.thread for row in tx.rows(_WATCHERS, id=request_id))):
         wake(tx, thread)
 
 
@@ -111,5 +127,4 @@ def status_of(tx: Tx, thread: str) -> str | None:
 
 
 def key_of(tx: Tx, thread: str) -> ThreadKey | None:
-    row = tx.execute(select(threads).where(threads.c.id == thread)).first()
-    return None if row is None else _record(row).key
+    return next((_record(row).key for row in tx.rows(_GET, id=thread)), None)

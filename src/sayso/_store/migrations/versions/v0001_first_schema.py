@@ -94,6 +94,7 @@ def upgrade() -> None:
         sa.Index("sayso_requests_id", "id", unique=True),
         sa.Index("sayso_requests_key", "agent", "key", unique=True),
         sa.Index("sayso_requests_status", "status", "seq"),
+        sa.Index("sayso_requests_deadline", "status", "expires_at"),
         sa.Index("sayso_requests_thread", "thread"),
         sqlite_autoincrement=True,
     )

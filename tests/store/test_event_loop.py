@@ -1,0 +1,90 @@
+"""`Store.run`: how the server's event loop reads and writes."""
+
+import asyncio
+import threading
+
+import pytest
+
+from sayso import StorageError
+from sayso._store import notes, open_store
+from sayso._store.file_lock import locked
+from tests.support.waiting import eventually
+
+
+def count_up(store, name):
+    def work(tx):
+        notes.put(tx, name, (notes.get(tx, name) or 0) + 1)
+
+    store.write(work)
+    return store.read(lambda tx: notes.get(tx, name))
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_write_happens_once_and_is_stored_before_its_result_is_out(make_store, writes):
+    store, other = make_store(), make_store()
+
+    async def one(name):
+        seen = await store.run(lambda: count_up(store, name), writes=writes)
+        return seen, other.read(lambda tx: notes.get(tx, name))
+
+    async def many():
+        return await asyncio.gather(*(one(f"count {number}") for number in range(20)))
+
+    assert asyncio.run(many()) == [(1, 1)] * 20
+
+
+def test_a_failure_undoes_only_the_write_that_it_is_in(store):
+    def failing(tx):
+        notes.put(tx, "second", 1)
+        raise ValueError
+
+    def function():
+        count_up(store, "first")
+        store.write(failing)
+
+    with pytest.raises(ValueError):
+        asyncio.run(store.run(function, writes=True))
+    assert store.read(lambda tx: [notes.get(tx, "first"), notes.get(tx, "second")]) == [1, None]
+
+
+def test_a_caller_that_gives_up_harms_neither_its_write_nor_the_next(store):
+    began, go_on = threading.Event(), threading.Event()
+
+    def slow():
+        began.set()
+        go_on.wait(30)
+        return count_up(store, "count")
+
+    async def give_up():
+        task = asyncio.create_task(store.run(slow, writes=True))
+        await asyncio.to_thread(began.wait, 30)
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(give_up())
+    go_on.set()
+    eventually(lambda: store.read(lambda tx: notes.get(tx, "count")))
+    assert count_up(store, "count") == 2
+
+
+def test_the_loop_goes_on_while_another_process_holds_the_file(tmp_path):
+    store = open_store(f"sqlite:///{tmp_path}/sayso.db", None)
+
+    async def meanwhile():
+        with locked(f"{store.description}.lock", 30):
+            write = asyncio.create_task(store.run(lambda: count_up(store, "count")))
+            await asyncio.sleep(0.05)
+            before = await store.run(lambda: store.read(lambda tx: notes.get(tx, "count")))
+            assert not write.done()
+        return before, await write
+
+    assert asyncio.run(meanwhile()) == (None, 1)
+    store.close()
+    with pytest.raises(StorageError, match="closed"):
+        asyncio.run(store.run(lambda: count_up(store, "count")))
+
+
+def test_a_lock_that_is_never_released_is_named(tmp_path):
+    path = str(tmp_path / "sayso.db.lock")
+    with locked(path, 1), pytest.raises(TimeoutError, match="another process"), locked(path, 0.01):
+        pass

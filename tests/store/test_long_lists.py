@@ -1,0 +1,77 @@
+"""Everyday calls do no more work when many requests are parked.
+
+Work is counted in steps of SQLite's virtual machine, which do not depend on this machine's speed.
+"""
+
+import asyncio
+import threading
+
+import pytest
+from sqlalchemy import Engine, event
+
+from sayso import Sayso
+from sayso._client.base import core_of
+from sayso._domain.inbox import Viewer
+from sayso._service import inbox
+from sayso._store import outbox, requests
+
+
+@pytest.fixture
+def steps():
+    """Counts for whichever thread is put under `thread`."""
+    counter = {"steps": 0, "thread": None}
+
+    def step():
+        counter["steps"] += threading.current_thread() is counter["thread"]
+
+    def watch(connection, _):
+        connection.set_progress_handler(step, 1)
+
+    event.listen(Engine, "connect", watch)
+    yield counter
+    event.remove(Engine, "connect", watch)
+
+
+def everyday_calls(human):
+    engine = core_of(human).engine()
+    page = inbox.Inbox(engine, Viewer(person="ana", name="Ana", device="phone", is_admin=True))
+    asked = human.submit("Which?", to="ana")
+    return {
+        "ask": lambda: human.submit("Another?", to="ana"),
+        "waiting": lambda: page.listing(True, "", None),
+        "older": lambda: page.listing(True, "", asked.id),
+        "history": lambda: page.listing(False, "", None),
+        "everyone's": lambda: page.listing(None, "", None, of_everyone=True),
+        "everyone's open": lambda: page.listing(True, "", None, of_everyone=True),
+        "everyone's ended": lambda: page.listing(False, "", None, of_everyone=True),
+        "one request": lambda: page.sheet(asked.id),
+        "list": lambda: human.list(limit=5),
+        "oldest": lambda: engine.store.read(lambda tx: requests.open_for(tx, "ana", limit=1)),
+        "timers": lambda: engine.store.read(lambda tx: outbox.due_lanes(tx, [outbox.TIMERS], 9)),
+        "decide": lambda: human.decide(asked.id, "approve", by="ana"),
+    }
+
+
+def test_no_call_reads_every_parked_request(steps, tmp_path, monkeypatch):
+    monkeypatch.setattr(inbox, "MOST_COUNTED", 9)
+    with Sayso(database_url=f"sqlite:///{tmp_path}/sayso.db", channels=[]) as human:
+        human.add_person("ana")
+        store = core_of(human).engine().store
+
+        def counted(call):
+            steps.update(steps=0, thread=threading.current_thread())
+            call()
+            steps["thread"] = None
+            return steps["steps"]
+
+        def costs(parked):
+            for _ in range(parked):
+                human.submit("Parked?", to="ana")
+            return {
+                name: asyncio.run(store.run(lambda call=call: counted(call), writes=True))
+                for name, call in everyday_calls(human).items()
+            }
+
+        few, many = costs(30), costs(300)
+    assert all(few.values())
+    assert {name: (few[name], cost) for name, cost in many.items() if cost > few[name] + 250} == {}
