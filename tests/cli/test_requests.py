@@ -40,7 +40,8 @@ def test_show_has_the_whole_request_and_then_its_outcome(sayso, human):
     for part in ("Amount: 120 → 40", "Approved with edits by operator", "Comment: Half"):
         assert part in shown
     assert suggested(shown) == []
-    assert sayso("show", request.id, "--json").json["decision"]["args"]["amount"] == 40
+    decision = sayso("show", request.id, "--json").json["decision"]
+    assert (decision["approved"], decision["args"]["amount"]) == (True, 40)
 
 
 @one_database

@@ -1,17 +1,18 @@
 """`list`, `show` and `cancel`."""
 
 import shlex
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sayso._cli import calls, output
 from sayso._cli.backend import one_shot, one_shot_core
 from sayso._cli.options import Json, RequestId
-from sayso._domain import answers, display, fields, jsondata
+from sayso._domain import answers, display, fields
 from sayso._domain.fields import Field
 from sayso._domain.request import Delivery, Request
 from sayso._domain.text import fold, listed, one_line, shorten
+from sayso._domain.wire import request_data
 
 
 def list_requests(
@@ -28,7 +29,7 @@ def list_requests(
     with one_shot_core() as core:
         found = core.search(wanted, None, everyone=True)
         if json:
-            output.as_json([as_data(request) for request in found])
+            output.as_json([request_data(request) for request in found])
         elif found:
             output.table(("id", "status", "agent", "asked", "question"), map(_row, found))
         else:
@@ -41,7 +42,7 @@ def show(id: RequestId, json: Json = False) -> None:
         request = engine.get(id, None)
         call = calls.of_request(engine, request.id)
         if json:
-            output.as_json(as_data(request) | {"call": call and calls.as_data(call)})
+            output.as_json(request_data(request) | {"call": call and calls.as_data(call)})
             return
         output.say(f"{output.quoted(display.plain_text(request))}\n")
         about_call = [("Call", call.status), ("Next", calls.next_step(call))] if call else []
@@ -67,15 +68,11 @@ def cancel(
 def report(request: Request, json: bool) -> None:
     """Where a request stands after a command changed it."""
     if json:
-        output.as_json(as_data(request))
+        output.as_json(request_data(request))
         return
     output.say(outcome(request))
     for change in changes(request):
         output.say(change)
-
-
-def as_data(request: Request) -> dict[str, Any]:
-    return {"id": request.id, **jsondata.dump(request), "reachable": request.reachable}
 
 
 def outcome(request: Request) -> str:

@@ -1,4 +1,4 @@
-"""A submission as the plain JSON options that would make it again."""
+"""Plain JSON: a submission as the options that would make it again, and a request as shown."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,10 +8,19 @@ from sayso._domain.errors import InvalidQuestion
 from sayso._domain.people import Person
 from sayso._domain.pytypes import DescribedArguments
 from sayso._domain.question import checked_schema
+from sayso._domain.request import Request
 from sayso._domain.submission import RequestOptions, Submission
 
 # The options that make a question the kind that it is.
 SHAPE = ("options", "schema", "action", "args", "editable", "allow", "args_schema")
+
+
+def request_data(request: Request) -> dict[str, Any]:
+    """With the properties that the Python objects have."""
+    data: dict[str, Any] = jsondata.dump(request)
+    if request.decision is not None:
+        data["decision"]["approved"] = request.decision.approved
+    return {"id": request.id, "status": request.status} | data | {"reachable": request.reachable}
 
 
 def options_of(submission: Submission) -> dict[str, Any]:

@@ -1,18 +1,19 @@
 """The routes that ask, read, answer and withdraw."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request as Call
 from starlette.responses import Response
 
-from sayso._domain import jsondata, topics
+from sayso._domain import topics
 from sayso._domain.answers import Answer
 from sayso._domain.errors import InvalidAnswer
 from sayso._domain.request import Request
 from sayso._domain.text import fold
+from sayso._domain.wire import request_data
 from sayso._service.access import submission_from
 from sayso.server._auth import Caller
 from sayso.server._bodies import json_response, read_object
@@ -45,7 +46,7 @@ async def submit(call: Call, access: Caller) -> Response:
     else:
         submission = await run_in_threadpool(submission_from, body)
     request = await access.run(partial(access.submit, submission), writes=True)
-    return json_response(_shown(request), 201 if request.id == submission.id else 200)
+    return json_response(request_data(request), 201 if request.id == submission.id else 200)
 
 
 @router.get("", openapi_extra=operation(RequestPage))
@@ -57,7 +58,7 @@ def list_requests(
 ) -> Response:
     """The requests that this key can see, oldest first."""
     page = access.page(status.strip() or None, cursor.strip() or None, limit)
-    return json_response({"items": [_shown(one) for one in page.items], "next": page.next})
+    return json_response({"items": [request_data(one) for one in page.items], "next": page.next})
 
 
 @router.get("/{id}", openapi_extra=operation(Request))
@@ -79,7 +80,7 @@ async def get_request(
         lambda request: request.decision is not None,
         wait,
     )
-    return json_response(_shown(request))
+    return json_response(request_data(request))
 
 
 @router.post("/{id}/decision", openapi_extra=operation(Request, _ANSWER))
@@ -91,7 +92,7 @@ async def decide(call: Call, access: Caller, id: str) -> Response:
         raise InvalidAnswer("Give `answer`: 'approve', 'reject' or 'respond'.")
     answer = Answer(**body)
     return json_response(
-        _shown(await access.run(partial(access.decide, id, by, answer), writes=True))
+        request_data(await access.run(partial(access.decide, id, by, answer), writes=True))
     )
 
 
@@ -100,12 +101,4 @@ async def cancel(call: Call, access: Caller, id: str) -> Response:
     """Withdraw a request. Doing so twice is no error."""
     body = await read_object(call, _WITHDRAWAL["properties"])
     withdraw = partial(access.cancel, id, body.get("reason"))
-    return json_response(_shown(await access.run(withdraw, writes=True)))
-
-
-def _shown(request: Request) -> dict[str, Any]:
-    """With the properties that the Python objects have."""
-    data: dict[str, Any] = jsondata.dump(request)
-    if request.decision is not None:
-        data["decision"]["approved"] = request.decision.approved
-    return {"id": request.id, "status": request.status} | data | {"reachable": request.reachable}
+    return json_response(request_data(await access.run(withdraw, writes=True)))
