@@ -28,6 +28,10 @@ class NotStorable(ValueError):
     """The message completes a sentence about the value: "<it> is larger than ..."."""
 
 
+class Oversized(NotStorable):
+    """Over HTTP, an error that is raised while handling this one has the status 413."""
+
+
 def members(value: object) -> Mapping[Any, Any] | None:
     """The named parts of a mapping, model or dataclass; None for anything else.
 
@@ -64,7 +68,7 @@ def to_json(value: object) -> Any:
         nonlocal budget
         budget -= len(value) + 1 if isinstance(value, str | bytes) else 1
         if budget < 0:
-            raise NotStorable(TOO_LARGE)
+            raise Oversized(TOO_LARGE)
         if value is None or type(value) is str:
             return value
         if isinstance(value, Enum):
@@ -108,7 +112,7 @@ def _scalar(value: object) -> Any:
 def check_size(data: Any) -> None:
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     if len(text.encode(errors="replace")) > MAX_BYTES:
-        raise NotStorable(TOO_LARGE)
+        raise Oversized(TOO_LARGE)
 
 
 def canonical(data: Any) -> str:

@@ -19,7 +19,7 @@ log = logging.getLogger("sayso")
 MEDIA_TYPE = "application/problem+json"
 
 # Any other error of Sayso's is a 422.
-STATUSES: dict[type, int] = {
+_STATUSES: dict[type, int] = {
     errors.BadKey: 401,
     errors.NotAllowed: 403,
     errors.NotFound: 404,
@@ -31,6 +31,12 @@ STATUSES: dict[type, int] = {
     errors.TooLarge: 413,
     errors.RateLimited: 429,
 }
+
+
+def status_of(error: errors.SaysoError) -> int:
+    if isinstance(error.__context__, jsondata.Oversized):
+        return 413
+    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 422)
 
 
 def answer_failures(app: FastAPI) -> None:
@@ -54,16 +60,14 @@ def _problem(
 
 
 async def _refused(request: Request, error: errors.SaysoError) -> Response:
-    status = next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 422)
-    cause = error.__context__
-    if isinstance(cause, jsondata.NotStorable) and str(cause) == jsondata.TOO_LARGE:
-        status = 413
     headers = {}
     if isinstance(error, errors.BadKey):
         headers["www-authenticate"] = "Bearer"
     elif isinstance(error, errors.RateLimited):
         headers["retry-after"] = str(math.ceil(error.retry_after))
-    return _problem(status, error.code, str(error), getattr(error, "field", None), headers)
+    return _problem(
+        status_of(error), error.code, str(error), getattr(error, "field", None), headers
+    )
 
 
 async def _unavailable(request: Request, error: errors.StorageError) -> Response:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayso._domain import errors
 from sayso._domain.inbox import PATH
-from sayso.server._problems import STATUSES
+from sayso.server._problems import status_of
 from sayso.server.inbox import _connect, _lists, _operator, _push, _request, _settings
 from sayso.server.inbox._pages import STATIC, render
 from sayso.server.inbox._session import SignedOut
@@ -81,7 +81,7 @@ async def _signed_out(request: Request, error: SignedOut) -> Response:
 
 
 async def _refused(request: Request, error: errors.SaysoError) -> Response:
-    status = next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 422)
+    status = status_of(error)
     heading = "Nothing to see here" if status == 404 else "That did not go through"
     return _problem(request, status, heading, str(error))
 
