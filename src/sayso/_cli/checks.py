@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 from sayso._cli import calls, messages, output, people, threads
 from sayso._cli.backend import one_shot
@@ -19,10 +18,10 @@ from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
 from sayso._domain.people import check_name
 from sayso._domain.text import listed, one_line, shorten
 from sayso._domain.threads import STOPPED
+from sayso._domain.urls import is_local, is_loopback
 from sayso._service.engine import Engine
 from sayso.channels import Telegram
 from sayso.channels._protocol import SendFailed
-from sayso.channels.email._addresses import is_loopback
 from sayso.channels.telegram._api import ApiError
 
 _UNHEARD = "Requests are open, and no process is listening for their answers."
@@ -178,7 +177,7 @@ def _email(settings: Settings) -> Iterator[Finding]:
     if not is_encrypted and not is_loopback(email._server.host):
         detail = "Mail goes to the server unencrypted, and whoever reads a link can answer."
         yield Finding("email", "warning", detail, "Use a port on which it offers TLS.")
-    if is_loopback(urlsplit(email._public_url).hostname or ""):
+    if is_local(email._public_url):
         fix = f"Set {PREFIX}PUBLIC_URL to an address that the readers can reach."
         yield Finding("email", "warning", "The links open only on this machine.", fix)
 

@@ -10,9 +10,9 @@ import typer
 from sayso._cli import options, output
 from sayso._cli.backend import one_shot
 from sayso._cli.options import Json
-from sayso._domain.inbox import is_local
 from sayso._domain.people import DEFAULT_GROUP, OPERATOR, Profile
 from sayso._domain.text import fold
+from sayso._domain.urls import is_local
 
 if TYPE_CHECKING:
     from sayso._client.backend import Backend

@@ -88,7 +88,7 @@ class _Start:
 
     def embedded(self) -> "Backend":
         from sayso._domain.destinations import Guard
-        from sayso._domain.inbox import check_public_url
+        from sayso._domain.urls import check_public_url
         from sayso._service.engine import Engine
         from sayso._service.webhooks import Signer
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from typing import Any, get_args
-from urllib.parse import urlsplit
 
 from sayso._domain import fields, jsondata, paths, pytypes, schemas
 from sayso._domain.display import show
@@ -10,6 +9,7 @@ from sayso._domain.errors import InvalidQuestion
 from sayso._domain.limits import MAX_OPTIONS
 from sayso._domain.request import Kind, Move, Question
 from sayso._domain.text import fold, listed, shorten
+from sayso._domain.urls import is_web_address
 
 _KIND_OPTIONS: dict[Kind, tuple[str, ...]] = {
     "choice": ("options",),
@@ -96,15 +96,6 @@ def _links(value: Any) -> tuple[tuple[str, str], ...]:
         if not is_web_address(url.strip()):
             raise InvalidQuestion(f"A link must be an http(s) address, not {shorten(url, 60)!r}.")
     return tuple((label, url.strip()) for label, url in pairs)
-
-
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        parts.port  # noqa: B018 - raises if the port is no number
-    except ValueError:
-        return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname) and url.isprintable()
 
 
 def _choices(value: Any) -> tuple[Any, ...]:

@@ -5,17 +5,15 @@ import random
 import threading
 import time
 from collections.abc import Iterator
-from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 
 from sayso._client.waiting import is_impatient
 from sayso._domain import errors, jsondata
 from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
-from sayso._domain.question import is_web_address
 from sayso._domain.remote import PROTOCOL, PROTOCOL_HEADER
+from sayso._domain.urls import is_local, is_root
 
 PATIENCE_SECONDS = 60.0
 
@@ -55,7 +53,7 @@ class Connection:
             "headers": {"authorization": f"Bearer {api_key}", PROTOCOL_HEADER: PROTOCOL},
             "timeout": _TIMEOUT,
             "limits": _UNLIMITED,
-            "trust_env": not _is_loopback(self.url),
+            "trust_env": not is_local(self.url),
         }
         self._http = httpx2.Client(**self.settings)
         self._closing = closing
@@ -132,17 +130,9 @@ def _json_object(response: httpx2.Response) -> dict[str, Any]:
 
 def _checked_url(given: str) -> str:
     url = given.strip().rstrip("/").removesuffix("/v1")
-    if not is_web_address(url) or any(mark in url for mark in "@?# "):
+    if not is_root(url):
         raise ConfigurationError(
             "SAYSO_SERVER_URL must look like https://sayso.example.com or http://127.0.0.1:8787. "
             "The key goes in SAYSO_API_KEY."
         )
     return url
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -50,10 +50,6 @@ def on_the_wire(address: str) -> str | None:
         return None
 
 
-def is_loopback(host: str) -> bool:
-    return bool(re.fullmatch(r"(.+\.)?localhost|127(\.[0-9]+){3}|::1", host))
-
-
 def read_sender(given: object) -> Mailbox:
     text = given.strip() if isinstance(given, str) else ""
     named = _NAMED.fullmatch(text)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from sayso._domain.copies import Copy
-from sayso._domain.inbox import check_public_url
 from sayso._domain.mail import Note, new_message_id
+from sayso._domain.urls import check_public_url
 from sayso.channels._protocol import Channel, Host, SendFailed, View
 from sayso.channels._turns import Turns
 from sayso.channels.email import _letters as letters

@@ -13,8 +13,8 @@ from sayso._domain import jsondata
 from sayso._domain.errors import ConfigurationError
 from sayso._domain.mail import Note
 from sayso._domain.people import Room
-from sayso._domain.question import is_web_address
 from sayso._domain.text import listed, one_line
+from sayso._domain.urls import is_web_address
 from sayso.channels._protocol import Channel, Desk, Host, View
 from sayso.channels.slack import _notes as notes
 from sayso.channels.slack import _reception as reception

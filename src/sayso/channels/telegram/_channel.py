@@ -14,7 +14,7 @@ from pydantic import SecretStr
 from sayso._domain.errors import ConfigurationError
 from sayso._domain.mail import Note
 from sayso._domain.people import ANYONE, Room
-from sayso._domain.question import is_web_address
+from sayso._domain.urls import is_web_address
 from sayso.channels._protocol import Channel, Desk, Host, View
 from sayso.channels.telegram import _chats as chats
 from sayso.channels.telegram import _notes as notes

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sayso._domain.errors import ConfigurationError
-from sayso._domain.question import is_web_address
+from sayso._domain.urls import check_public_url
 from sayso.channels._protocol import Host
 from sayso.channels.telegram import _poller as poller
 from sayso.channels.telegram._api import ApiError, BotApi
@@ -29,11 +29,7 @@ class Webhook:
     @classmethod
     def under(cls, public_url: str, token: str, *, needs_tls: bool) -> "Webhook":
         """The secret follows from the token, so all replicas know it and none stores it."""
-        root = str(public_url).strip().rstrip("/")
-        if not is_web_address(root) or set(root) & set("?# "):
-            raise ConfigurationError(
-                "SAYSO_PUBLIC_URL must be the server's address, like https://sayso.example.com."
-            )
+        root = check_public_url(str(public_url))
         if needs_tls and urlsplit(root).scheme != "https":
             raise ConfigurationError(
                 "Telegram posts only to an https address. Change SAYSO_PUBLIC_URL, or unset "

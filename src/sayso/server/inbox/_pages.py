@@ -13,9 +13,9 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from sayso._domain import display, inbox, paths, text
-from sayso._domain.question import is_web_address
+from sayso._domain import display, paths, text
 from sayso._domain.request import Request as Asked
+from sayso._domain.urls import is_local, is_web_address
 from sayso.server.inbox._controls import MOST_ROWS
 from sayso.server.inbox._timeline import channel_name
 
@@ -69,7 +69,7 @@ templates.globals |= {
     "qr": _qr,
     "show": display.show,
     "name_list": display.people,
-    "is_local": inbox.is_local,
+    "is_local": is_local,
     "is_web_address": is_web_address,
     "MISSING": paths.MISSING,
     "MOST_ROWS": MOST_ROWS,
