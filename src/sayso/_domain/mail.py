@@ -1,6 +1,5 @@
 """Mail between agents and people."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +8,7 @@ from typing import Any, Literal
 from sayso._domain.errors import ConfigurationError, InvalidMessage
 from sayso._domain.limits import MAX_APPROVERS, MAX_BYTES, MAX_NAME_LENGTH
 from sayso._domain.people import ANYONE, check_name
-from sayso._domain.submission import random_id
+from sayso._domain.submission import is_id, random_id
 from sayso._domain.text import fold, one_line
 from sayso._domain.threads import ThreadKey
 
@@ -103,7 +102,7 @@ def check_body(body: object) -> None:
 
 def check_id(given: object) -> str:
     message_id = fold(given.id if isinstance(given, Letter) else str(given))
-    if not re.fullmatch(r"msg_[a-z2-7]{16}", message_id):
+    if not is_id(message_id, "msg_"):
         raise InvalidMessage("A message's id looks like msg_ and 16 letters and digits.")
     return message_id
 

@@ -78,6 +78,10 @@ def is_email(text: str) -> bool:
     return bool(_EMAIL.fullmatch(text))
 
 
+def is_telegram_user(text: str) -> bool:
+    return bool(re.fullmatch(r"[1-9][0-9]{0,18}", text))
+
+
 def slack_member(text: str) -> str | None:
     """The Slack member id that `text` stands for."""
     match = _SLACK_MEMBER.fullmatch(text.strip())
@@ -88,7 +92,7 @@ def check_address(channel: str, value: str, error: type[SaysoError] = Configurat
     address = fold(check_name(value, f"The {channel} address", error))
     if channel == "email" and not is_email(address):
         raise error(f"{value!r} is not an email address.")
-    if channel == "telegram" and not re.fullmatch(r"[1-9][0-9]{0,18}", address):
+    if channel == "telegram" and not is_telegram_user(address):
         raise error(f"{value!r} is not a Telegram user id. Send /start to the bot to see yours.")
     if channel == "slack":
         if (member := slack_member(address)) is None:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -17,6 +18,7 @@ from sayso._domain.text import fold
 
 DEFAULT_EXPIRY = 7 * 86400
 _BYTE_TO_LETTER = b"abcdefghijklmnopqrstuvwxyz234567" * 8
+_ANY_ID = re.compile(r"\w{1,64}")
 _WEBHOOKS = ("callback_url", "on_approved_url", "on_rejected_url", "on_expired_url")
 
 Seconds = float | timedelta
@@ -56,6 +58,16 @@ def random_id(length: int = 16) -> str:
 
 def new_request_id() -> str:
     return f"req_{random_id()}"
+
+
+def is_id(text: str, prefix: str) -> bool:
+    """Whether it has the form of a new id: `prefix` and a `random_id`."""
+    return bool(re.fullmatch(rf"{prefix}[a-z2-7]{{16}}", text))
+
+
+def could_be_id(text: str) -> bool:
+    """Whether it is safe to look up: a database driver refuses some text."""
+    return bool(_ANY_ID.fullmatch(text))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """Running an approved call at most once, and settling one that was cut short."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ from sayso._domain.calls import RULE, Call, CallStatus, NewCall, Outcome
 from sayso._domain.errors import ConfigurationError, KeyConflict, NotFound
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Decision, Request
-from sayso._domain.submission import Submission
+from sayso._domain.submission import Submission, could_be_id
 from sayso._domain.text import fold, shorten
 from sayso._service import requests, webhooks
 from sayso._service.site import Site
@@ -76,7 +75,7 @@ def _approve_by_rule(
 
 def find(tx: Tx, call_id: str, agent: str | None = None, *, lock: bool = False) -> Call:
     wanted = fold(str(call_id))
-    call = calls.get(tx, wanted, lock=lock) if re.fullmatch(r"\w{1,64}", wanted) else None
+    call = calls.get(tx, wanted, lock=lock) if could_be_id(wanted) else None
     if call is None or call.status == "pruned" or agent not in (None, call.agent):
         raise NotFound(
             f"There is no call {shorten(repr(call_id), 60)}. `sayso calls` lists the open ones."

@@ -1,6 +1,5 @@
 """What a person may see and do in the web inbox. Every page goes through here."""
 
-import re
 import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,6 +12,7 @@ from sayso._domain.inbox import WEB, Device, Viewer
 from sayso._domain.mail import Letter
 from sayso._domain.people import DEFAULT_GROUP, OPERATOR, Invite
 from sayso._domain.request import Move, Request
+from sayso._domain.submission import could_be_id
 from sayso._domain.text import fold
 from sayso._service import directory, requests, signin
 from sayso._service.engine import Engine
@@ -163,7 +163,7 @@ def require_admin(viewer: Viewer) -> None:
 
 
 def _check_page(before: str | None) -> None:
-    if before is not None and not re.fullmatch(r"\w{1,64}", before):
+    if before is not None and not could_be_id(before):
         raise NotFound("There is no such page of this list.")
 
 

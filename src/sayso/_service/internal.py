@@ -12,7 +12,7 @@ from sayso._domain.errors import InvalidCall, KeyConflict, NotAllowed, NotFound
 from sayso._domain.people import OPERATOR, Invite, Profile, check_name
 from sayso._domain.remote import Identity
 from sayso._domain.request import Request
-from sayso._domain.submission import Submission
+from sayso._domain.submission import Submission, is_id
 from sayso._domain.threads import Step, ThreadKey, ThreadRecord
 from sayso._service.access import Access, submission_from
 from sayso._service.operations import PAGE
@@ -218,7 +218,7 @@ def _rebuilt(submission: Submission) -> Submission:
 
 
 def _checked_id(text: str) -> str:
-    if not re.fullmatch(r"req_[a-z2-7]{16}", text):
+    if not is_id(text, "req_"):
         raise InvalidCall("That is not a request's id.")
     return text
 

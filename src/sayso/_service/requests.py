@@ -1,6 +1,5 @@
 """A request's life: submitted, read, decided, withdrawn."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from sayso._domain.answers import Answer
 from sayso._domain.errors import KeyConflict, NotAllowed, NotFound, Unreachable
 from sayso._domain.people import OPERATOR
 from sayso._domain.request import Request
-from sayso._domain.submission import Submission
+from sayso._domain.submission import Submission, could_be_id
 from sayso._domain.text import fold, shorten
 from sayso._service import audience, delivery, post, webhooks
 from sayso._service.site import Site
@@ -79,7 +78,7 @@ def _twin(tx: Tx, agent: str, submission: Submission) -> Request | None:
 def find(tx: Tx, request_id: str, agent: str | None = None, *, lock: bool = False) -> Request:
     """With `agent`, another agent's request is as good as missing."""
     wanted = fold(str(request_id))
-    request = requests.get(tx, wanted, lock=lock) if re.fullmatch(r"\w{1,64}", wanted) else None
+    request = requests.get(tx, wanted, lock=lock) if could_be_id(wanted) else None
     if request is None or agent not in (None, request.agent):
         raise NotFound(
             f"There is no request {shorten(repr(request_id), 60)}"

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from sayso._domain.errors import ConfigurationError
 from sayso._domain.mail import Note
-from sayso._domain.people import ANYONE, Room
+from sayso._domain.people import ANYONE, Room, is_telegram_user
 from sayso._domain.urls import is_web_address
 from sayso.channels._protocol import Channel, Desk, Host, View
 from sayso.channels.telegram import _chats as chats
@@ -310,7 +310,7 @@ def _number(value: int | str, setting: str) -> int:
 
 def _account(text: str) -> str:
     # What was given is not quoted: it could be the token, in the wrong place.
-    if text != ANYONE and not re.fullmatch(r"[1-9][0-9]{0,18}", text):
+    if text != ANYONE and not is_telegram_user(text):
         raise ConfigurationError(
             "SAYSO_TELEGRAM_APPROVERS holds something that is not a Telegram user id. Each person "
             "can send /start to the bot to see theirs."
