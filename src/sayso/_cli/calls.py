@@ -10,7 +10,7 @@ from sayso._cli.options import Json
 from sayso._domain import display
 from sayso._domain.calls import Call, CallStatus
 from sayso._domain.errors import NotFound
-from sayso._domain.text import fold, shorten
+from sayso._domain.text import shorten
 
 if TYPE_CHECKING:
     from sayso._client.backend import Backend
@@ -40,8 +40,7 @@ def calls(context: typer.Context, statuses: Statuses = None, json: Json = False)
 @app.command("list")
 def list_calls(statuses: Statuses = None, json: Json = False) -> None:
     """List the calls that have not ended well, longest unchanged first."""
-    wanted = options.names(statuses, "--status") or _OPEN
-    wanted = list(get_args(CallStatus)) if "all" in map(fold, wanted) else wanted
+    wanted = options.statuses(statuses, CallStatus, _OPEN)
     with one_shot() as engine:
         found = search(engine, wanted)
     if json:

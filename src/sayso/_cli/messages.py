@@ -11,7 +11,7 @@ from sayso._cli.failures import UsageError
 from sayso._cli.options import Json
 from sayso._domain.limits import MAX_BYTES
 from sayso._domain.mail import Draft, Letter, MessageStatus
-from sayso._domain.text import fold, listed, shorten
+from sayso._domain.text import listed, shorten
 
 if TYPE_CHECKING:
     from sayso._client.backend import Backend
@@ -82,8 +82,7 @@ def messages(context: typer.Context, statuses: Statuses = None, json: Json = Fal
 @app.command("list")
 def list_messages(statuses: Statuses = None, json: Json = False) -> None:
     """List the dead and the held messages, oldest first."""
-    wanted = options.names(statuses, "--status") or _STUCK
-    wanted = list(get_args(MessageStatus)) if "all" in map(fold, wanted) else wanted
+    wanted = options.statuses(statuses, MessageStatus, _STUCK)
     with one_shot() as engine:
         found = search(engine, wanted)
     if json:

@@ -1,11 +1,12 @@
 """Arguments that several commands share."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import typer
 
 from sayso._cli.failures import UsageError
+from sayso._domain.text import fold
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RequestId = Annotated[str, typer.Argument(metavar="ID", help="As `sayso list` shows it.")]
@@ -17,6 +18,12 @@ def names(given: Sequence[str] | None, flag: str) -> list[str]:
     if given and not found:  # an unset shell variable must not select the default
         raise UsageError(f"{flag} is empty.")
     return found
+
+
+def statuses(given: Sequence[str] | None, known: Any, default: list[str]) -> list[str]:
+    """The values of `--status`, where `all` stands for each in the `Literal` `known`."""
+    wanted = names(given, "--status") or default
+    return list(get_args(known)) if "all" in map(fold, wanted) else wanted
 
 
 def runs_by_itself(context: typer.Context) -> bool:

@@ -9,7 +9,7 @@ from sayso._cli import options, output
 from sayso._cli.backend import every, one_shot
 from sayso._cli.options import Json
 from sayso._domain.overview import ThreadSummary
-from sayso._domain.text import fold, one_line, shorten
+from sayso._domain.text import one_line, shorten
 from sayso._domain.threads import ENDED, STOPPED, ThreadStatus
 
 if TYPE_CHECKING:
@@ -46,9 +46,9 @@ def threads(context: typer.Context, statuses: Statuses = None, json: Json = Fals
 @app.command("list")
 def list_threads(statuses: Statuses = None, json: Json = False) -> None:
     """List the unfinished threads, longest unchanged first."""
-    wanted = options.names(statuses, "--status") or UNFINISHED
+    wanted = options.statuses(statuses, ThreadStatus, UNFINISHED)
     with one_shot() as engine:
-        found = search(engine, [] if "all" in map(fold, wanted) else wanted)
+        found = search(engine, wanted)
         if json:
             output.as_json(found)
         elif found:

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, Literal, TypeVar
 
-from sayso._domain.errors import ConfigurationError
-from sayso._domain.text import fold, listed
+from sayso._domain.text import listed
+from sayso._domain.words import read_word
 
 T = TypeVar("T")
 
@@ -17,9 +17,7 @@ Status = Literal["pending", "approved", "rejected", "answered", "expired", "canc
 
 
 def read_status(typed: str) -> str:
-    if (status := fold(typed)) not in get_args(Status):
-        raise ConfigurationError(f"status must be {listed(list(get_args(Status)), 'or')}.")
-    return status
+    return read_word(typed, Status, "status")
 
 
 @dataclass(frozen=True, kw_only=True)

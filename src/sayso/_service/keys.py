@@ -2,13 +2,14 @@
 
 import base64
 import secrets
-from typing import Any, get_args
+from typing import Any
 
 from sayso._domain.errors import ConfigurationError, NotFound
 from sayso._domain.keys import ApiKey, NewKey, Role
 from sayso._domain.people import check_name
 from sayso._domain.submission import random_id
 from sayso._domain.text import fold, listed
+from sayso._domain.words import read_word
 from sayso._service import directory
 from sayso._store import audit, keys
 from sayso._store.database import Tx
@@ -19,9 +20,7 @@ def new_webhook_secret() -> str:
 
 
 def create(tx: Tx, name: str, role: str) -> NewKey:
-    wanted: Any = fold(role)
-    if wanted not in get_args(Role):
-        raise ConfigurationError(f"A key's role is {listed(list(get_args(Role)), 'or')}.")
+    wanted: Any = read_word(role, Role, "A key's role")
     if wanted == "approver":
         owner = directory.person_named(tx, name)
     else:

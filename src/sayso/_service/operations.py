@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
 
 from sayso._domain.audit import Event, EventFilter, Pruned
 from sayso._domain.calls import Call, CallStatus, Outcome
@@ -15,6 +14,7 @@ from sayso._domain.people import Profile, check_name
 from sayso._domain.text import fold, listed
 from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
+from sayso._domain.words import read_word
 from sayso._service import calls, dead_letters, key_secrets, keys, listener, mail, post, sending
 from sayso._store import audit, leases, notes, outbox, overview, people, statistics
 from sayso._store import calls as call_rows
@@ -83,9 +83,7 @@ class Operations:
 
     def threads(self, statuses: Sequence[str], after: str | None = None) -> Page[ThreadSummary]:
         """With no `statuses`, all of them."""
-        wanted, known = [fold(status) for status in statuses], list(get_args(ThreadStatus))
-        if not set(wanted) <= set(known):
-            raise ConfigurationError(f"A thread's status is {listed(known, 'or')}.")
+        wanted = [read_word(one, ThreadStatus, "A thread's status") for one in statuses]
         return self._store.read(lambda tx: overview.thread_page(tx, wanted, None, after, PAGE))
 
     def find_thread(
@@ -116,9 +114,7 @@ class Operations:
         return found[0]
 
     def calls(self, statuses: Sequence[str], after: str | None = None) -> Page[Call]:
-        wanted, known = [fold(status) for status in statuses], list(get_args(CallStatus))
-        if not set(wanted) <= set(known):
-            raise ConfigurationError(f"A call's status is {listed(known, 'or')}.")
+        wanted = [read_word(one, CallStatus, "A call's status") for one in statuses]
         if after is None and self._store.read(call_rows.orphans):
             self._store.write(calls.notice_orphans)
         found = self._store.read(lambda tx: call_rows.search(tx, wanted, after, PAGE))
@@ -129,9 +125,7 @@ class Operations:
         return self._store.write(lambda tx: calls.settle(tx, call_id, outcome))
 
     def messages(self, statuses: Sequence[str], after: str | None = None) -> Page[Letter]:
-        wanted, known = [fold(status) for status in statuses], list(get_args(MessageStatus))
-        if not set(wanted) <= set(known):
-            raise ConfigurationError(f"A message's status is {listed(known, 'or')}.")
+        wanted = [read_word(one, MessageStatus, "A message's status") for one in statuses]
         rows = self._store.read(lambda tx: message_rows.search(tx, wanted, int(after or 0), PAGE))
         last = str(rows[-1].seq) if len(rows) == PAGE else None
         return Page(tuple(map(message_rows.letter, rows)), last)
@@ -199,9 +193,8 @@ def _as_stored(tx: Tx, wanted: EventFilter) -> EventFilter:
         return None if name is None else fold(check_name(name, what))
 
     person = None if wanted.person is None else check_name(wanted.person, "The person's id")
-    if person is not None:
-        known = people.find(tx, person)
-        person = known.id if known else people.owner_of(tx, "email", fold(person)) or person
+    if person is not None and (known := people.identify(tx, person)):
+        person = known.id
     return replace(
         wanted,
         request_id=folded(wanted.request_id, "The request's id"),
