@@ -57,6 +57,11 @@ class View:
         return owner is not None and not {owner, ANYONE} & set(self.request.approvers)
 
     @property
+    def withdrawn(self) -> bool:
+        """Whether the copy takes no more answers. An earlier reminder still takes them."""
+        return self.copy.retired and self.copy.role != "reminder"
+
+    @property
     def why_closed(self) -> str:
         """For a copy that is not `open`."""
         if self.request.decision is not None:

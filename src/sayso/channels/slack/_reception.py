@@ -5,6 +5,7 @@ import logging
 from sayso._domain import display, paths
 from sayso._domain.answers import Answer
 from sayso._domain.errors import AlreadyDecided, InvalidAnswer, NotAllowed, StaleRequest
+from sayso.channels import _late
 from sayso.channels._protocol import Desk, Sender, View
 from sayso.channels.slack import _blocks as blocks
 from sayso.channels.slack import _forms as forms
@@ -105,12 +106,8 @@ def _admit(desk: Desk, copy_id: str, sender: Sender) -> tuple[View, str]:
     except NotAllowed:
         raise _Refused("This is not yours to answer.") from None
     except (AlreadyDecided, StaleRequest):
-        latest = desk.view(copy_id) or view
-        if latest.copy.error is not None:  # it missed its update, and may be reachable now
-            desk.update(latest.copy, {})
-        late = "Already decided. " if latest.request.decision is not None else ""
-        raise _Refused(late + closed_reason(latest)) from None
-    if view.copy.retired and view.copy.role != "reminder":
+        raise _Refused(_late.explain(desk, view, closed_reason)) from None
+    if view.withdrawn:
         raise _Refused(closed_reason(view))
     return view, person
 

@@ -29,7 +29,7 @@ class Dialogue:
         self._sender = sender
         self._person = desk.admit(view, sender)
         self._step = Step.of(view.copy) if view.copy.role == "step" else None
-        if view.copy.retired and view.copy.role != "reminder":
+        if view.withdrawn:
             raise InvalidAnswer(view.copy.state.get("ending") or closed_reason(view))
 
     def tap(self, callback: Callback) -> str:

@@ -13,6 +13,7 @@ from sayso._domain.errors import (
     StaleRequest,
 )
 from sayso._domain.text import one_line, shorten
+from sayso.channels import _late
 from sayso.channels._protocol import Desk, Sender, View
 from sayso.channels.telegram import _chats as chats
 from sayso.channels.telegram import _chatting as chatting
@@ -165,11 +166,7 @@ class Reception:
         except InvalidAnswer as error:
             return str(error), True
         except (AlreadyDecided, StaleRequest):
-            latest = self.desk.view(view.copy.id) or view
-            if latest.copy.error is not None:  # it missed its update, and can be reached now
-                self.desk.update(latest.copy, {})
-            late = "Already decided. " if latest.request.decision is not None else ""
-            return late + closed_reason(latest), True
+            return _late.explain(self.desk, view, closed_reason), True
 
     def _adopt(self, view: View, message: Message | None) -> None:
         """A send that timed out may have arrived after all; this is the first we hear of it."""
