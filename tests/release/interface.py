@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from tests.release.outline import outline
+from tests.release.protocol import protocol
 
 SNAPSHOT = Path(__file__).with_name("interface.txt")
 HEADER = """\
@@ -15,6 +16,10 @@ HEADER = """\
 
 def as_text(tree, depth=0):
     return "".join(f"{'  ' * depth}{line}\n{as_text(tree[line], depth + 1)}" for line in tree)
+
+
+def current_text():
+    return as_text(outline() | protocol())
 
 
 def promises(text):
@@ -48,7 +53,7 @@ def _report(lines, advice):
 
 
 if __name__ == "__main__":
-    current = as_text(outline())
+    current = current_text()
     if problem := broken(SNAPSHOT.read_text(), current):
         sys.exit(problem)
     SNAPSHOT.write_text(HEADER + current)

@@ -31,7 +31,7 @@ MODULES = (
 OPTIONS = {RequestOptions: "request options", GateOptions: "gate options"}
 # Users are handed these, so how they are made is no promise.
 RESULTS = {"Callback", "Card", "Decision", "Delivery", "Event", "Invite", "Message", "Pending"}
-RESULTS |= {"Request", "Run", "FakeChat", "FakeMessage", "FakeUser"}
+RESULTS |= {"Request", "Run", "FakeChat", "FakeMessage", "FakeTap", "FakeUser"}
 PROTOCOLS = {"__enter__", "__aenter__", "__bool__"}
 # Addresses that live on in mail, bookmarks and installed apps. The other pages may move.
 LASTING_PAGES = re.compile(

@@ -1,12 +1,13 @@
 import pytest
 
 from sayso import Sayso
-from tests.release.interface import SNAPSHOT, as_text, broken, unrecorded
-from tests.release.outline import outline
+from sayso._service.internal import Internal
+from sayso._service.mail import Mail
+from tests.release.interface import SNAPSHOT, broken, current_text, unrecorded
 
 
 def compared():
-    texts = SNAPSHOT.read_text(), as_text(outline())
+    texts = SNAPSHOT.read_text(), current_text()
     return broken(*texts), unrecorded(*texts)
 
 
@@ -37,3 +38,14 @@ def test_an_optional_argument_only_has_to_be_recorded(monkeypatch):
     removals, additions = compared()
     assert "cancel(id)" not in (removals or "")
     assert "sayso.Sayso > cancel(id) > force = False" in additions
+
+
+def test_a_call_that_an_older_client_makes_cannot_be_renamed(monkeypatch):
+    monkeypatch.setattr(Mail, "acknowledge", Mail.ack, raising=False)
+    monkeypatch.delattr(Mail, "ack")
+    assert "POST /internal/mail/ack(message_id)" in compared()[0]
+
+
+def test_an_older_client_cannot_be_asked_for_one_more_argument(monkeypatch):
+    monkeypatch.setattr(Internal, "get", lambda self, request_id, agent: None)
+    assert "POST /internal/get(request_id)" in compared()[0]

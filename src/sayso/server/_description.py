@@ -36,11 +36,16 @@ class RequestPage:
     next: str | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Message(mail.Letter):
+    """Mail. A `question` carries `request_id`, and a reply to it is the answer."""
+
+
 @dataclass
 class MessageBatch:
     """Oldest first. Empty if no mail came in time."""
 
-    items: list[mail.Letter]
+    items: list[Message]
 
 
 def field(types: str, description: str, **more: Any) -> Schema:

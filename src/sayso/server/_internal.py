@@ -1,4 +1,4 @@
-"""The routes that only Sayso's own remote client calls. They may change in any release."""
+"""The routes that only Sayso's own remote client calls, that of an earlier release too."""
 
 import inspect
 import time

@@ -16,7 +16,7 @@ from sayso._service.mail import MAX_BATCH
 from sayso.server._auth import Caller
 from sayso.server._bodies import json_response, read_object
 from sayso.server._context import context_of
-from sayso.server._description import MessageBatch, Schema, field, fields, operation
+from sayso.server._description import Message, MessageBatch, Schema, field, fields, operation
 from sayso.server._polling import MAX_WAIT_SECONDS, long_poll
 
 router = APIRouter(prefix="/v1/messages", tags=["messages"])
@@ -41,7 +41,7 @@ _SENDERS = fields(
 )
 
 
-@router.post("", openapi_extra=operation(Letter, _DRAFT, (200, 201)))
+@router.post("", openapi_extra=operation(Message, _DRAFT, (200, 201)))
 async def send_message(call: Call, access: Caller) -> Response:
     """Send. Gives 201, or 200 if `key` names a message that is already there."""
     draft = Draft(**await _read(call, _DRAFT))
