@@ -8,6 +8,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
 
+from sayso._domain import topics
 from sayso.langgraph import Runner
 from tests.langgraph.graphs import THREAD, answer, builder, graph_of
 from tests.support.docs import ROOT
@@ -80,7 +81,7 @@ def test_a_restart_takes_a_parked_thread_without_waiting_for_its_lease(make_huma
     runner = Runner(graph_of({"ask": lambda state: {"log": [interrupt("Go?")]}}), human)
     [request] = runner.start({}, THREAD).requests
     key = dead._core.engine().operations.find_thread("t").key
-    assert dead._core.engine().thread_lease(key).acquire()  # and is renewed for ever
+    assert dead._core.engine().lease(topics.thread(key)).acquire()  # and is renewed for ever
     answer(human, request)
     assert runner.invoke({}, THREAD, timeout=20) == {"log": [True]}
 

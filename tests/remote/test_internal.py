@@ -29,12 +29,12 @@ def post(served, name, key, body):
 
 def test_another_agents_threads_calls_and_leases_are_out_of_reach(agent, rival):
     call = agent.needs_approval(lambda: None, action="pay", defer=True)()
-    lease = rival.thread_lease(MINE)
+    lease = rival.lease(topics.thread(MINE))
     assert lease.acquire()
     record = ThreadRecord(key=MINE, status="waiting")
     for attempt in (
         lambda: rival.thread(THEIRS),
-        lambda: rival.thread_lease(THEIRS).acquire(),
+        lambda: rival.lease(topics.thread(THEIRS)).acquire(),
         lambda: rival._keeper.lease("listener:telegram").acquire(),
         lambda: rival.cancel_thread(THEIRS),
         lambda: rival.free_parked_thread(THEIRS),
@@ -43,7 +43,7 @@ def test_another_agents_threads_calls_and_leases_are_out_of_reach(agent, rival):
         lambda: rival.save_thread(lease, Step(record, watch=[call.id])),
         lambda: rival.submit(build_submission("Go?", {}), THEIRS),
         lambda: rival.call(call.id, None),
-        lambda: rival.call_lease(call.id).acquire(),
+        lambda: rival.lease(topics.call(call.id)).acquire(),
         lambda: rival.claim_call(lease, call.id),
         lambda: rival.report_call(lease, call.id, "done", Outcome()),
     ):
@@ -66,7 +66,9 @@ def test_another_agents_ids_cannot_be_taken(agent, rival):
 
 def test_a_write_needs_the_leases_token(rival):
     with pytest.raises(LeaseLost):
-        rival.save_thread(rival.thread_lease(MINE), Step(ThreadRecord(key=MINE, status="waiting")))
+        rival.save_thread(
+            rival.lease(topics.thread(MINE)), Step(ThreadRecord(key=MINE, status="waiting"))
+        )
 
 
 def test_a_submission_is_checked_again(rival):

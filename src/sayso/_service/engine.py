@@ -276,9 +276,6 @@ class Engine:
     def connect_operator(self) -> Invite:
         return self.store.write(lambda tx: signin.invite(tx, self.site, OPERATOR))
 
-    def thread_lease(self, key: ThreadKey) -> Lease:
-        return self._keeper.lease(topics.thread(key))
-
     def thread(self, key: ThreadKey) -> ThreadRecord | None:
         return self.store.read(lambda tx: thread_rows.get(tx, key))
 
@@ -324,9 +321,6 @@ class Engine:
 
     def due_calls(self, functions: Collection[str], limit: int) -> list[str]:
         return self.store.read(lambda tx: call_rows.due(tx, self.agent, functions, limit))
-
-    def call_lease(self, call_id: str) -> Lease:
-        return self._keeper.lease(topics.call(call_id))
 
     def claim_call(self, lease: Hold, call_id: str) -> Call:
         """The caller is to run it if it comes back `running`."""

@@ -101,7 +101,7 @@ class Drive:
             self._admit(first)
             self._may_take_over = first is not None and self._would_resume(first)
             while True:
-                lease, is_done = engine.thread_lease(self._key), False
+                lease, is_done = engine.lease(topics.thread(self._key)), False
                 try:
                     if await self._acquire(lease):
                         async with aclosing(self._hold(lease, bell)) as chunks:

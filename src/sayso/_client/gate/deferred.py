@@ -188,7 +188,7 @@ def _redefines(new: Function, old: Function) -> bool:
 
 
 def _give_up(engine: "Backend", call: Call, reason: str) -> None:
-    lease = engine.call_lease(call.id)
+    lease = engine.lease(topics.call(call.id))
     try:
         if lease.acquire() and engine.claim_call(lease, call.id).status == "running":
             engine.report_call(lease, call.id, "failed", Outcome(error=reason))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sayso._client.gate.invocation import Invocation
 from sayso._client.modes import Mode
+from sayso._domain import topics
 from sayso._domain.calls import Call, CallStatus, Outcome
 from sayso._domain.errors import SaysoError, TooLarge
 from sayso._domain.jsondata import NotStorable
@@ -23,7 +24,7 @@ async def run_once(
     engine: "Backend", mode: Mode, call: Call, invocation: Invocation, approved: Mapping[str, Any]
 ) -> Any:
     """The result, or `NOT_RUN` if the call was not this process's to run."""
-    lease = engine.call_lease(call.id)
+    lease = engine.lease(topics.call(call.id))
     status: CallStatus | None = None
     outcome = Outcome()
     try:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_type_hints
 from sayso._client.remote.connection import Connection
 from sayso._client.remote.streams import Streams
 from sayso._client.waiting import impatiently
-from sayso._domain import jsondata, topics, validation
+from sayso._domain import jsondata, validation
 from sayso._domain.answers import Answer
 from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
 from sayso._domain.errors import ConfigurationError
@@ -136,9 +136,6 @@ class Remote:
     def connect_operator(self) -> Invite:
         return self._call(Invite, "connect_operator")
 
-    def thread_lease(self, key: ThreadKey) -> Lease:
-        return self._keeper.lease(topics.thread(key))
-
     def thread(self, key: ThreadKey) -> ThreadRecord | None:
         found = self._connection.call("thread", {"key": key})
         return None if found is None else jsondata.load(ThreadRecord, found)
@@ -169,9 +166,6 @@ class Remote:
 
     def due_calls(self, functions: Collection[str], limit: int) -> list[str]:
         return self._call(list[str], "due_calls", functions=list(functions), limit=limit)
-
-    def call_lease(self, call_id: str) -> Lease:
-        return self._keeper.lease(topics.call(call_id))
 
     def claim_call(self, lease: Hold, call_id: str) -> Call:
         return self._call(Call, "claim_call", token=lease.token, call_id=call_id)
