@@ -3,7 +3,6 @@
 All of it runs under the directory lock, so a request's approver rows are always up to date.
 """
 
-import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -26,8 +25,6 @@ from sayso._service.site import Site, room_group
 from sayso._store import audit, copies, devices, inbox, keys, messages, people
 from sayso._store import requests as rows
 from sayso._store.database import Tx
-
-INVITE_SECONDS = 24 * 3600
 
 
 def claim(tx: Tx, name_id: str, kind: people.NameKind) -> str:
@@ -235,18 +232,6 @@ def sync_room(tx: Tx, room: Room) -> None:
     for person in set(people.members_of(tx, group)) - wanted:
         _leave(tx, group, person)
         _stop_asking(tx, person, group)
-
-
-def new_invite_token() -> str:
-    return secrets.token_urlsafe(24)
-
-
-def invite(tx: Tx, person_id: str, tokens: Mapping[str, str]) -> str:
-    person = person_named(tx, person_id)
-    for channel, token in tokens.items():
-        people.add_invite(tx, token, channel, person, tx.now + INVITE_SECONDS)
-    audit.record(tx, "person_invited", person=person)
-    return person
 
 
 def connect(tx: Tx, site: Site, token: str, channel: str, address: str) -> str:

@@ -1,9 +1,7 @@
 """A started, embedded Sayso: the store, its background threads and the channels."""
 
 import copy
-import logging
 import threading
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
@@ -13,7 +11,6 @@ from sayso._domain.answers import Answer
 from sayso._domain.calls import Call, CallStatus, NewCall, Outcome
 from sayso._domain.clock import Clock
 from sayso._domain.errors import LeaseLost, StorageError
-from sayso._domain.inbox import WEB
 from sayso._domain.keys import ApiKey
 from sayso._domain.people import OPERATOR, Invite, Profile
 from sayso._domain.request import Request
@@ -26,7 +23,7 @@ from sayso._service.dispatcher import Dispatcher
 from sayso._service.jobs import Jobs
 from sayso._service.mail import Mail
 from sayso._service.operations import Operations
-from sayso._service.site import BUILT_IN, Outlet, Site
+from sayso._service.site import Outlet, Site
 from sayso._service.turns import Turns
 from sayso._service.warnings import warn_if_unreachable
 from sayso._service.webhook_sender import WebhookSender
@@ -36,16 +33,13 @@ from sayso._store import keys as key_rows
 from sayso._store import leases, open_store, outbox
 from sayso._store import requests as request_rows
 from sayso._store import threads as thread_rows
-from sayso._store.database import Tx, as_datetime
+from sayso._store.database import Tx
 from sayso._store.keeper import Hold, Keeper, Lease
 from sayso._store.wakeups import Subscription
 from sayso.channels._protocol import Channel
 from sayso.channels._terminal import Terminal
 
-log = logging.getLogger("sayso")
-
 _FLUSH_SECONDS = 4.0
-_HANDOVER_SECONDS = 0.3
 
 
 class Engine:
@@ -159,28 +153,14 @@ class Engine:
             if part is not None:
                 part.close()
         self._dispatcher.close(_FLUSH_SECONDS)
-        with suppress(StorageError):
-            self._warn_if_nobody_listens()
+        if self._has_asked:
+            with suppress(StorageError):
+                left_open = self.search(self.agent, "pending", None, 100)
+                listener.warn_if_nobody_listens(self.store, self.hosts, left_open)
         self._keeper.close()
         for host in self.hosts.values():
             host.channel._close()
         self.store.close()
-
-    def _warn_if_nobody_listens(self) -> None:
-        if not self._has_asked:
-            return
-        fed = {name for name, host in self.hosts.items() if not host.channel._listens}
-        left_open = self.search(self.agent, "pending", None, 100)
-        awaited = {d.channel for one in left_open for d in one.deliveries if d.channel in BUILT_IN}
-        if awaited <= fed:
-            return
-        time.sleep(_HANDOVER_SECONDS)  # a process on stand-by takes the lease by then
-        if not all(map(self.operations.has_listener, awaited - fed)):
-            log.warning(
-                "Requests are still open, and no process is listening for their answers. Telegram "
-                "keeps a tap for only 150 seconds, and Slack not at all. Keep `sayso serve` "
-                "running to receive them."
-            )
 
     def subscribe(self, *names: str) -> Subscription:
         return self.store.wakeups.subscribe(*names)
@@ -258,20 +238,8 @@ class Engine:
         self.store.write(lambda tx: directory.remove_person(tx, person, group), directory=True)
 
     def connect(self, person: str) -> Invite:
-        tokens = {name: directory.new_invite_token() for name in self.hosts}
-        urls = {name: self.hosts[name].channel._invite_url(token) for name, token in tokens.items()}
-        tokens = {name: token for name, token in tokens.items() if urls[name]}
-        tokens[WEB] = directory.new_invite_token()
-
-        def work(tx: Tx) -> Invite:
-            return Invite(
-                directory.invite(tx, person, tokens),
-                as_datetime(tx.now + directory.INVITE_SECONDS),
-                telegram_url=urls.get("telegram"),
-                web_url=signin.connect_url(tx, self.site, tokens[WEB]),
-            )
-
-        return self.store.write(work)
+        channels = [host.channel for host in self.hosts.values()]
+        return signin.invite_everywhere(self.store, self.site, channels, person)
 
     def connect_operator(self) -> Invite:
         return self.store.write(lambda tx: signin.invite(tx, self.site, OPERATOR))

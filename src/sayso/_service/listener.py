@@ -2,23 +2,50 @@
 
 import logging
 import threading
+import time
+from collections.abc import Iterable, Mapping
 
 from sayso._domain.errors import StorageError
+from sayso._domain.request import Request
 from sayso._service.desk import ChannelHost
+from sayso._service.site import BUILT_IN
 from sayso._store import leases
-from sayso._store.database import Store
+from sayso._store.database import Store, Tx
 from sayso._store.keeper import LEASE_SECONDS, Keeper
 
 log = logging.getLogger("sayso")
 
-PREFIX = "listen:"
+_PREFIX = "listen:"
+_HANDOVER_SECONDS = 0.3
+
+
+def is_present(tx: Tx, channel: str) -> bool:
+    """Whether some process is receiving answers from this channel or, with "", from any."""
+    return leases.any_taken(tx, _PREFIX + channel)
+
+
+def warn_if_nobody_listens(
+    store: Store, hosts: Mapping[str, ChannelHost], left_open: Iterable[Request]
+) -> None:
+    """For a process that has just stopped its own listeners."""
+    fed = {name for name, host in hosts.items() if not host.channel._listens}
+    awaited = {d.channel for one in left_open for d in one.deliveries if d.channel in BUILT_IN}
+    if awaited <= fed:
+        return
+    time.sleep(_HANDOVER_SECONDS)  # a process on stand-by takes the lease by then
+    if not store.read(lambda tx: all(is_present(tx, channel) for channel in awaited - fed)):
+        log.warning(
+            "Requests are still open, and no process is listening for their answers. Telegram "
+            "keeps a tap for only 150 seconds, and Slack not at all. Keep `sayso serve` "
+            "running to receive them."
+        )
 
 
 class Listener:
     def __init__(self, store: Store, keeper: Keeper, host: ChannelHost) -> None:
         self._store = store
         self._host = host
-        self._lease = keeper.lease(PREFIX + host.channel._queue)
+        self._lease = keeper.lease(_PREFIX + host.channel._queue)
         self._bell = store.wakeups.subscribe(self._lease.name)
         self._stopped = False
         self._changing = threading.Lock()

@@ -16,7 +16,7 @@ from sayso._domain.threads import ThreadStatus
 from sayso._domain.validation import storable
 from sayso._domain.words import read_word
 from sayso._service import calls, dead_letters, key_secrets, keys, listener, mail, post, sending
-from sayso._store import audit, leases, notes, outbox, overview, people, statistics
+from sayso._store import audit, notes, outbox, overview, people, statistics
 from sayso._store import calls as call_rows
 from sayso._store import keys as key_rows
 from sayso._store import messages as message_rows
@@ -63,7 +63,7 @@ class Operations:
 
     def has_listener(self, channel: str = "") -> bool:
         """Whether some process is receiving answers from this channel, or from any."""
-        return self._store.read(lambda tx: leases.any_taken(tx, listener.PREFIX + channel))
+        return self._store.read(lambda tx: listener.is_present(tx, channel))
 
     def people(self) -> list[Profile]:
         return self._store.read(people.profiles)

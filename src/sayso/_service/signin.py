@@ -1,6 +1,8 @@
 """The ways into the web inbox: connect links, signed-in devices, and links to one request."""
 
 import secrets
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
 
 from sayso._domain import inbox
@@ -11,10 +13,12 @@ from sayso._domain.submission import random_id
 from sayso._service import delivery, directory, subscriptions
 from sayso._service.site import Site
 from sayso._store import audit, copies, devices, notes, people, requests
-from sayso._store.database import Tx, as_datetime
+from sayso._store.database import Store, Tx, as_datetime
+from sayso.channels._protocol import Channel
 
 PASS_OUTLIVES_DECISION = timedelta(days=30)
 
+_INVITE_SECONDS = 24 * 3600
 _OPERATOR_INVITED = "inbox:operator-invited"
 
 
@@ -23,28 +27,39 @@ def request_url(tx: Tx, site: Site, request_id: str, person: str) -> str:
 
     It needs a write transaction. The link is a secret, and only its hash is stored.
     """
-    token = secrets.token_urlsafe(24)
+    token = _new_token()
     devices.add_pass(tx, token, request_id, person)
     return f"{site.inbox_url(tx)}/link/{token}"
-
-
-def page_url(tx: Tx, site: Site, request_id: str) -> str:
-    """The request's page for a signed-in device. It is no secret."""
-    return f"{site.inbox_url(tx)}/requests/{request_id}"
-
-
-def connect_url(tx: Tx, site: Site, token: str) -> str:
-    return f"{site.inbox_url(tx)}/connect/{token}"
 
 
 def invite(tx: Tx, site: Site, person: str) -> Invite:
     """A link to the inbox alone, for a known person or the operator."""
     if person != OPERATOR and people.find(tx, person) is None:
         raise NotFound(f"There is no person {person!r}.")
-    token, until = directory.new_invite_token(), tx.now + directory.INVITE_SECONDS
-    people.add_invite(tx, token, WEB, person, until)
+    return _issue(tx, site, person, {})
+
+
+def invite_everywhere(store: Store, site: Site, channels: Iterable[Channel], person: str) -> Invite:
+    """A link to the inbox and to each channel that has one. Creates an unknown person."""
+    tokens, urls = {}, {}
+    for channel in channels:  # before the transaction, since a link may need the network
+        if url := channel._invite_url(token := _new_token()):
+            tokens[channel._name], urls[channel._name] = token, url
+    issued = store.write(lambda tx: _issue(tx, site, directory.person_named(tx, person), tokens))
+    return replace(issued, telegram_url=urls.get("telegram"))
+
+
+def _issue(tx: Tx, site: Site, person: str, tokens: dict[str, str]) -> Invite:
+    """`tokens` are by channel, and the inbox's is added to them."""
+    own, until = _new_token(), tx.now + _INVITE_SECONDS
+    for channel, token in (tokens | {WEB: own}).items():
+        people.add_invite(tx, token, channel, person, until)
     audit.record(tx, "person_invited", person=person)
-    return Invite(person, as_datetime(until), web_url=connect_url(tx, site, token))
+    return Invite(person, as_datetime(until), web_url=f"{site.inbox_url(tx)}/connect/{own}")
+
+
+def _new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 def first_operator_invite(tx: Tx, site: Site) -> Invite | None:

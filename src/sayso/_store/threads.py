@@ -1,6 +1,5 @@
 """Rows about graph threads."""
 
-from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import bindparam, delete, func, select, update
@@ -50,15 +49,6 @@ def _record(row: Any) -> ThreadRecord:
 
 def get(tx: Tx, key: ThreadKey, *, lock: bool = False) -> ThreadRecord | None:
     return next(map(_record, tx.rows(_LOCK if lock else _GET, id=topics.thread(key))), None)
-
-
-def search(tx: Tx, statuses: Collection[str] | None, thread_id: str | None) -> list[ThreadRecord]:
-    query = select(threads).order_by(threads.c.updated_at)
-    if statuses is not None:
-        query = query.where(threads.c.status.in_(statuses))
-    if thread_id is not None:
-        query = query.where(threads.c.thread_id == thread_id)
-    return [_record(row) for row in tx.execute(query)]
 
 
 def due(tx: Tx, agent: str, runner: str, limit: int) -> list[str]:
