@@ -3,11 +3,10 @@
 from sayso._domain import topics
 from sayso._domain.errors import InvalidMessage, NotAllowed
 from sayso._domain.mail import Draft, starts_afresh
-from sayso._domain.people import stand_in_id
 from sayso._domain.text import fold, listed
 from sayso._service import directory, holding, post, sending
 from sayso._service.site import Site
-from sayso._store import leases, messages, notes, people
+from sayso._store import leases, messages, notes
 from sayso._store.database import Tx
 from sayso.channels._protocol import Sender
 
@@ -16,7 +15,7 @@ def receive(
     tx: Tx, site: Site, channel: str, sender: Sender, text: str, replied_to: str | None
 ) -> str | None:
     """What to say now, which may be nothing. None if no agent takes chat messages."""
-    person = _person(tx, channel, sender)
+    person = directory.id_at(tx, channel, sender.account)
     original = messages.get(tx, replied_to)
     if replied_to and (original is None or not sending.has_received(tx, site, person, original)):
         return "I cannot tell whom that reply is for, so it was not passed on."
@@ -68,7 +67,7 @@ def _why_it_waits(tx: Tx, agent: str, person: str) -> str:
 
 def talk_to(tx: Tx, site: Site, channel: str, sender: Sender, name: str) -> str | None:
     """Switch to the agent `name` or, with none, list the agents. None if there are none."""
-    person, agents = _person(tx, channel, sender), messages.chatting_agents(tx)
+    person, agents = directory.id_at(tx, channel, sender.account), messages.chatting_agents(tx)
     agents = [agent for agent in agents if post.admits(tx, site, agent, person, None)]
     if not agents:
         return None
@@ -80,13 +79,9 @@ def talk_to(tx: Tx, site: Site, channel: str, sender: Sender, name: str) -> str 
 
 
 def is_welcome(tx: Tx, site: Site, channel: str, sender: Sender) -> bool:
-    person = _person(tx, channel, sender)
+    person = directory.id_at(tx, channel, sender.account)
     agent = _agent_for(tx, site, person)
     return agent is not None and post.admits(tx, site, agent, person, None)
-
-
-def _person(tx: Tx, channel: str, sender: Sender) -> str:
-    return people.owner_of(tx, channel, sender.account) or stand_in_id(channel, sender.account)
 
 
 def _choice_of(person: str) -> str:

@@ -10,7 +10,7 @@ from sayso._domain import answers
 from sayso._domain.answers import Answer
 from sayso._domain.copies import Copy
 from sayso._domain.errors import NotAllowed
-from sayso._domain.people import ANYONE, stand_in_id
+from sayso._domain.people import ANYONE
 from sayso._domain.push import Subscription, Target
 from sayso._domain.request import Request
 from sayso._service import chatting, delivery, directory, requests, signin, subscriptions
@@ -214,8 +214,7 @@ class _Desk:
         notes.put(self._tx, f"{self._channel}:{key}", value, seconds)
 
     def _person(self, sender: Sender) -> str:
-        owner = people.owner_of(self._tx, self._channel, sender.account)
-        return owner or stand_in_id(self._channel, sender.account)
+        return directory.id_at(self._tx, self._channel, sender.account)
 
     def _vouched(self, view: View, sender: Sender) -> bool:
         return sender.in_room and self.takes_any_member(view)

@@ -88,6 +88,11 @@ def person_named(tx: Tx, person_id: str) -> str:
     return person_at(tx, "email", fold(person_id))
 
 
+def id_at(tx: Tx, channel: str, address: str) -> str:
+    """What `person_at` would return, with nobody created."""
+    return people.owner_of(tx, channel, address) or stand_in_id(channel, address)
+
+
 def person_at(tx: Tx, channel: str, address: str, name: str | None = None) -> str:
     """Who has this address; a stand-in, if nobody has it yet."""
     person = people.owner_of(tx, channel, address)
@@ -234,12 +239,17 @@ def sync_room(tx: Tx, room: Room) -> None:
         _stop_asking(tx, person, group)
 
 
-def connect(tx: Tx, site: Site, token: str, channel: str, address: str) -> str:
-    if people.invited(tx, token, channel) is not None:  # so that a bad link locks nothing
+def invited(tx: Tx, token: str, channel: str, *, lock: bool = False) -> str:
+    """Whose invite it is. With `lock`, it stays theirs until it is spent."""
+    if lock and people.invited(tx, token, channel) is not None:  # a bad link locks nothing
         tx.lock_directory()
-    person = people.invited(tx, token, channel)
-    if person is None:
+    if (person := people.invited(tx, token, channel)) is None:
         raise NotFound("This link has been used or has expired. Ask for a new one.")
+    return person
+
+
+def connect(tx: Tx, site: Site, token: str, channel: str, address: str) -> str:
+    person = invited(tx, token, channel, lock=True)
     set_address(tx, site, person, channel, address)
     people.spend_invite(tx, token)
     audit.record(tx, "person_connected", person=person, channel=channel, address=address)

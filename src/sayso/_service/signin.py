@@ -71,17 +71,12 @@ def first_operator_invite(tx: Tx, site: Site) -> Invite | None:
 
 def invited(tx: Tx, token: str) -> Viewer:
     """Whom a connect link would sign in. Asking does not spend it."""
-    person = people.invited(tx, token, WEB)
-    if person is None:
-        raise NotFound("This link has been used or has expired. Ask for a new one.")
-    return _viewer(tx, person)
+    return _viewer(tx, directory.invited(tx, token, WEB))
 
 
 def sign_in(tx: Tx, site: Site, token: str, label: str) -> str:
     """Spend a connect link. Returns the secret that the device shows from now on."""
-    invited(tx, token)  # so that a bad link locks nothing
-    tx.lock_directory()
-    person = invited(tx, token).person
+    person = directory.invited(tx, token, WEB, lock=True)
     people.spend_invite(tx, token)
     secret, device = secrets.token_urlsafe(32), random_id(12)
     devices.add(tx, device, secret, person, label)
