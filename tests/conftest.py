@@ -23,6 +23,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# A run in the background of a shell ignores Ctrl-C, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

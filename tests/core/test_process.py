@@ -150,9 +150,7 @@ def test_asking_someone_with_no_channel_warns_and_says_what_to_do(caplog):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_serve_returns_on_a_signal(python, number):
     process = python("""
-        import signal
         from sayso._store.wakeups import Subscription
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a CI job may inherit SIG_IGN
         wait = Subscription.wait
 
         def announced(self, timeout):

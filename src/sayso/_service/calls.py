@@ -57,10 +57,10 @@ def _repeated(tx: Tx, agent: str, new: NewCall) -> Call:
 def _approve_by_rule(
     tx: Tx, site: Site, agent: str, new: NewCall, submission: Submission, thread: str | None
 ) -> None:
-    if not request_rows.add(tx, agent, submission, 1, thread):
+    request = request_rows.add(tx, agent, submission, (), 1, thread)
+    if request is None:
         raise _taken(new)
     webhooks.register(tx, site.signer, submission)
-    request = requests.find(tx, submission.id)
     audit.record(tx, "auto_approved", request, question=jsondata.dump(submission.question))
     decision = Decision[None](
         request_id=request.id,

@@ -26,13 +26,12 @@ def submit(
     if twin := _twin(tx, agent, submission):
         return twin
     approvers, quorum = audience.resolve(tx, site, submission)
-    if not requests.add(tx, agent, submission, quorum, thread):
+    request = requests.add(tx, agent, submission, approvers, quorum, thread)
+    if request is None:
         if twin := _twin(tx, agent, submission):  # another process got there first
             return twin
         raise KeyConflict(f"The id {submission.id} is in use.")
     webhooks.register(tx, site.signer, submission)
-    requests.add_approvers(tx, submission.id, approvers)
-    request = find(tx, submission.id)
     audit.record(
         tx,
         "requested",

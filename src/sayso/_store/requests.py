@@ -28,7 +28,7 @@ _ADD = Prepared(
         .values(given(requests, *_NEW, "approved_by", "created_at", "expires_at"))
         .values(status="pending", revision=1)
         .on_conflict_do_nothing()
-        .returning(requests.c.seq)
+        .returning(requests)
     )
 )
 _TWINS = select(requests.c.id, requests.c.fingerprint).where(requests.c.agent == bindparam("agent"))
@@ -70,8 +70,15 @@ _CARDS = (
 _CARDS_OF_ONE = Prepared(_CARDS.where(copies.c.request_id == _ID))
 
 
-def add(tx: Tx, agent: str, submission: Submission, quorum: int, thread: str | None) -> bool:
-    """False if the id or the key is taken."""
+def add(
+    tx: Tx,
+    agent: str,
+    submission: Submission,
+    asked: Collection[Approver],
+    quorum: int,
+    thread: str | None,
+) -> Request | None:
+    """None if the id or the key is taken."""
     lifetime = submission.expires_in
     added = tx.rows(
         _ADD,
@@ -86,7 +93,10 @@ def add(tx: Tx, agent: str, submission: Submission, quorum: int, thread: str | N
         created_at=tx.now,
         expires_at=None if lifetime is None else tx.now + lifetime,
     )
-    return bool(added)
+    if not added:
+        return None
+    add_approvers(tx, submission.id, asked)
+    return _request(added[0], [one.person for one in asked], ())
 
 
 def find_twin(tx: Tx, agent: str, submission: Submission) -> tuple[str, bool] | None:
@@ -100,7 +110,8 @@ def find_twin(tx: Tx, agent: str, submission: Submission) -> tuple[str, bool] | 
 
 def get(tx: Tx, request_id: str, *, lock: bool = False) -> Request | None:
     for row in tx.rows(_LOCK if lock else _GET, id=request_id):
-        return _request(row, tx.rows(_ASKED_BY_ONE, id=row.id), deliveries_of(tx, row.id))
+        asked = [one.person_id for one in tx.rows(_ASKED_BY_ONE, id=row.id)]
+        return _request(row, asked, deliveries_of(tx, row.id))
     return None
 
 
@@ -245,7 +256,10 @@ def _load(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Request]:
         return []
     asked = _by_request(tx.execute(_ASKED.where(approvers.c.request_id.in_(ids))))
     cards = _by_request(tx.execute(_CARDS.where(copies.c.request_id.in_(ids))))
-    return [_request(row, asked[row.id], _deliveries(cards[row.id])) for row in rows]
+    return [
+        _request(row, [one.person_id for one in asked[row.id]], _deliveries(cards[row.id]))
+        for row in rows
+    ]
 
 
 def _by_request(rows: Iterable[Any]) -> defaultdict[str, list[Any]]:
@@ -263,7 +277,7 @@ def _deliveries(cards: Iterable[Any]) -> tuple[Delivery, ...]:
     )
 
 
-def _request(row: Any, asked: Iterable[Any], deliveries: tuple[Delivery, ...]) -> Request:
+def _request(row: Any, asked: Iterable[str], deliveries: tuple[Delivery, ...]) -> Request:
     question = jsondata.load(Question, row.submission["question"])
     return Request(
         **vars(question if row.args is None else replace(question, args=row.args)),
@@ -276,7 +290,7 @@ def _request(row: Any, asked: Iterable[Any], deliveries: tuple[Delivery, ...]) -
         original_args=question.args,
         key=row.key,
         metadata=row.submission["metadata"],
-        approvers=tuple(sorted({approver.person_id for approver in asked})),
+        approvers=tuple(sorted(set(asked))),
         quorum=row.quorum,
         approved_by=tuple(row.approved_by),
         deliveries=deliveries,

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Table, delete, func, select
+from sqlalchemy import URL, Connection, Table, bindparam, delete, func, select
 from sqlalchemy.dialects.sqlite import dialect, insert
 from sqlalchemy.exc import DBAPIError
 
@@ -39,6 +39,9 @@ _KEPT_SIGNALS = 1024
 _FAILURES = (DBAPIError, sqlite3.Error, OSError)
 _SIGNAL = Prepared(
     signals.insert().values(given(signals, "origin", "topics")).returning(signals.c.id)
+)
+_SIGNALS_SINCE = Prepared(
+    select(signals).where(signals.c.id > bindparam("last")).order_by(signals.c.id)
 )
 
 
@@ -251,8 +254,7 @@ class SqliteStore(Store):
                 self._closed.wait(1)
 
     def _relay_signals(self, connection: Connection, last: int) -> int:
-        query = select(signals).where(signals.c.id > last).order_by(signals.c.id)
-        for row in connection.execute(query).all():
+        for row in Tx(self, connection).rows(_SIGNALS_SINCE, last=last):
             if row.id > last + 1:
                 self.wakeups.wake_all()
             elif row.origin != self._origin:
