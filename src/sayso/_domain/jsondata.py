@@ -148,7 +148,8 @@ def dump(record: object) -> Any:
         return record
     if isinstance(record, tuple):
         return [dump(item) for item in record]
-    if (names := _field_names(record.__class__)) is None:
+    cls: type = type(record)
+    if (names := _field_names(cls)) is None:
         return record.isoformat() if hasattr(record, "isoformat") else record
     return {
         name: value if type(value := getattr(record, name)) in _PLAIN else dump(value)
