@@ -1,0 +1,25 @@
+"""The benchmarks still run. Their times mean nothing at this size, and are not looked at."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+# `beside_peer` is left out: it installs another product.
+@pytest.mark.parametrize(
+    ("name", "result", "rows"),
+    [
+        ("runner_overhead", "Pause and resume", 4),
+        ("parked", "100 parked requests", 4),
+        ("long_polls", "| 40 woken", 2),
+        ("runner_burst", "| 40 finished with their own answer", 1),
+        ("replicas", ", 0 errors", 2),
+    ],
+)
+def test_a_benchmark_runs_at_a_small_size(name, result, rows):
+    command = [sys.executable, "-m", "benchmarks", name, "--quick"]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).count(result) == rows
