@@ -1,27 +1,29 @@
 """Settings from the environment, then from `.env`."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_core import PydanticUseDefault
-from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
+from pydantic_core import PydanticCustomError, PydanticUseDefault
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from sayso._client import env_file
 from sayso._domain.errors import ConfigurationError
 from sayso.channels import Email, Slack, Telegram, Terminal, WebPush
 from sayso.channels._protocol import Channel
 
 PREFIX = "SAYSO_"
 
-_MEANT_AS_SETTING = re.compile(rf"\s*(?:export\s+|set\s+|\$env:|-\s*)?({PREFIX}\w+)", re.IGNORECASE)
 # `docker run --env-file` and cmd.exe keep quotes, and some editors curl them.
 _QUOTED = re.compile("[\"“”](.*)[\"“”]|['‘’](.*)['‘’]")
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_file=".env", env_file_encoding="utf-8-sig", extra="ignore"
+        env_prefix=PREFIX,
+        env_file=env_file.PATH,
+        env_file_encoding=env_file.ENCODING,
+        extra="ignore",
     )
 
     name: str = "agent"
@@ -55,6 +57,12 @@ class Settings(BaseSettings):
         quoted = _QUOTED.fullmatch(value.strip())
         if not (text := ("".join(quoted.groups("")) if quoted else value).strip()):
             raise PydanticUseDefault
+        if min(text) < " ":
+            raise PydanticCustomError(
+                "control_character",
+                "The value holds a control character. In .env, a backslash makes one between "
+                "double quotes, so use single quotes",
+            )
         return text
 
     def channels(self, *, is_server: bool = False) -> list[Channel]:
@@ -116,7 +124,7 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
-        _check_env_file()
+        env_file.check(PREFIX + name for name in Settings.model_fields)
         return Settings()
     except ValidationError as error:
         problem = error.errors()[0]  # its input may be a secret, so that is left out
@@ -126,21 +134,3 @@ def load_settings() -> Settings:
         raise ConfigurationError(".env is not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
         raise ConfigurationError(f".env cannot be read: {error.strerror}.") from None
-
-
-def _check_env_file() -> None:
-    """The parser skips a line that it cannot read, which would be a silent fallback."""
-    path = Path(".env")
-    if not path.is_file():
-        return
-    text = path.read_text("utf-8-sig")
-    if "\0" in text:  # UTF-16 with no byte order mark
-        raise UnicodeError
-    parsed = DotEnvSettingsSource(Settings).env_vars
-    for number, line in enumerate(text.split("\n"), 1):
-        meant = _MEANT_AS_SETTING.match(line)
-        if meant and parsed.get(meant[1].lower()) is None:
-            raise ConfigurationError(
-                f"Line {number} of .env cannot be read. Write it as {meant[1]}=value, and close "
-                "any quote that is open on it or above it."
-            )
