@@ -74,6 +74,8 @@ def run_matrix(pool, options):
     results = run_all(pool, list(dict.fromkeys(dry_runs)), "Counting points")
     if any(result.violations for result in results):
         return 1
+    for result in results:
+        matrix.check_commits(result)
     counted = {result.case: result for result in results}
     cases = [
         case
@@ -83,16 +85,24 @@ def run_matrix(pool, options):
     if options.sample:
         cases = matrix.sample(cases, options.sample, options.seed)
     results = run_all(pool, sorted(cases, key=lambda case: case.mostly_waits), "Striking")
+    if missed := never_hit(results):  # a small sample can, since runs differ a little
+        results += run_all(pool, [matrix.surest(case) for case in missed], "Striking earlier")
     parts = (report.kill_points(results), report.table(results), report.repeats(results))
     print("", *filter(None, parts), sep="\n\n", end="\n\n")
     if any(result.violations for result in results):
         print("To look into one: make chaos CHAOS_ARGS='--replay CASE'")
         return 1
-    for fault in {case.fault for case in cases} - {r.case.fault for r in results if r.was_hit}:
-        raise matrix.Blind(f"The fault {fault} never hit.")
+    for case in never_hit(results):
+        raise matrix.Blind(f"The fault {case.fault} never hit.")
     for name in options.mutants:
         catch(pool, name, matrix.mutant_cases(name, counted))
     return 0
+
+
+def never_hit(results):
+    """One case of each such fault."""
+    hit = {result.case.fault for result in results if result.was_hit}
+    return list({r.case.fault: r.case for r in results if r.case.fault not in hit}.values())
 
 
 def run_all(pool, cases, title):

@@ -68,6 +68,10 @@ class Case:
         return {"kill-desk": "desk", "kill-bot": "bot"}.get(self.fault, "agent")
 
     @property
+    def is_dry_run(self):
+        return not self.points and self.fault != "flaky-bot"
+
+    @property
     def uses_telegram(self):
         return self.fault.endswith("-bot")
 

@@ -38,6 +38,10 @@ class Databases:
     def in_files(cls, folder):
         return cls("sqlite", folder, f"sqlite:///{folder / SAYSO_FILE}", str(folder / "graph.db"))
 
+    @property
+    def file(self):
+        return self.folder / SAYSO_FILE
+
     @asynccontextmanager
     async def checkpointer(self, mode):
         opening = _SAVERS[self.kind, mode].from_conn_string(self.checkpoints)
@@ -58,7 +62,7 @@ class Databases:
         """Spares a case the ten seconds in which a dead process's leases run out."""
         statement = f"UPDATE sayso_leases SET expires_at = 0 WHERE name NOT LIKE '{except_those}'"
         if self.kind == "sqlite":
-            connection = sqlite3.connect(self.folder / SAYSO_FILE, 60, isolation_level=None)
+            connection = sqlite3.connect(self.file, 60, isolation_level=None)
         else:
             connection = psycopg.connect(self.url, autocommit=True)
         with closing(connection):

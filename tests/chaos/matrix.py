@@ -24,6 +24,8 @@ _KINDS = {
 _DRAWN = {"kill-again": 2, "freeze": 5, "file-limit": 3, "no-space": 3, "flaky-bot": 1}
 # What records an answer does the same for every graph, so it meets only these.
 _RECORDED = {"kill-desk": ("parallel", "gated_tool"), "kill-bot": ("gated_tool",)}
+# A run ends by a kill, which can fall between a commit and its note.
+_COMMITS_IN_FLIGHT = 3
 
 
 class Blind(Exception):
@@ -49,6 +51,13 @@ def dry_run(fault, setup):
     return Case("kill-bot" if fault == "kill-bot" else "none", setup)
 
 
+def check_commits(result):
+    """Fails if the store has come to commit in a way that `points` does not watch."""
+    [made], seen = result.seen("commits"), len(result.seen("point", kind="commit"))
+    if not 0 < made["count"] <= seen + _COMMITS_IN_FLIGHT:
+        raise Blind(f"{result.case} made {made['count']} commits, and {seen} were seen.")
+
+
 def points_of(result, victim, kinds):
     counts = Counter(event["kind"] for event in result.seen("point", role=victim))
     shape = SHAPES[result.case.setup.shape]
@@ -71,6 +80,11 @@ def cases_of(fault, setup, counted, seed, depth):
         early = [Point(kind, number) for kind in _WRITES for number in (1, 2, 3)]
         return [replace(case, points=(point, *dice.choices(early, k=2))) for point in points]
     return [replace(case, points=(point,)) for point in points]
+
+
+def surest(case):
+    """The same fault at a point that every run passes, with writes still to come."""
+    return replace(case, points=(Point("commit", 1),) if case.points else ())
 
 
 def sample(cases, count, seed):

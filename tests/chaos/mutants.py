@@ -1,8 +1,8 @@
 """Deliberate bugs, patched into a case's processes, which the matrix has to catch."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sayso import Sayso
 from sayso._service import calls
@@ -38,8 +38,16 @@ def _rerun_cut_short_calls():
 
 
 def _confirm_before_commit():
-    decide = Sayso.decide
-    Sayso.decide = lambda *args, **answer: threading.Timer(0.01, decide, args, answer).start()
+    """`decide` returns at once, and the next `list` stores its answer."""
+    decide, list_requests, unstored = Sayso.decide, Sayso.list, []
+
+    def store_and_list(*args):
+        while unstored:
+            unstored.pop()()
+        return list_requests(*args)
+
+    Sayso.decide = lambda *args, **answer: unstored.append(partial(decide, *args, **answer))
+    Sayso.list = store_and_list
 
 
 MUTANTS = {

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sayso._store.keeper import LEASE_SECONDS
-from tests.chaos import agent, desk, disk, journal, points, processes, telegram
+from tests.chaos import agent, commits, desk, disk, journal, points, processes, telegram
 from tests.chaos.mutants import MUTANTS
 
 _UNKNOWN_CALL = re.compile(r"OutcomeUnknown.*sayso calls done (\w+)")
@@ -39,6 +39,8 @@ class _Trial:
         self._is_over = False
 
     def run(self, patience):
+        if self._case.is_dry_run:
+            commits.start_counting(self._databases)
         try:
             for role in ["phone"] if self._case.uses_telegram else ["desk", "agent"]:
                 self._start(role)
@@ -52,7 +54,15 @@ class _Trial:
                 os.waitpid(pid, 0)
         if not self._is_over:
             self._record({"event": "gave up", "pid": None})
+        elif self._case.is_dry_run:
+            for event in self._unread():
+                self._record(event)
+            self._record({"event": "commits", "pid": None, "count": commits.count(self._databases)})
         return self._events
+
+    def _unread(self):
+        while select.select([self._inlet], [], [], 0)[0]:
+            yield json.loads(self._inlet.recv(1 << 16))
 
     def _start(self, role, *args):
         target = self._targets.pop(0) if role == self._case.victim and self._targets else None
@@ -119,8 +129,8 @@ class _Trial:
     def _replace(self, pid):
         role, status = self._roles[pid], os.waitpid(pid, 0)[1]
         # All that it said is in the journal before its successor reads that.
-        while select.select([self._inlet], [], [], 0)[0]:
-            self._take(json.loads(self._inlet.recv(1 << 16)))
+        for event in self._unread():
+            self._take(event)
         del self._roles[pid]
         self._agents.discard(pid)
         if os.waitstatus_to_exitcode(status) != -signal.SIGKILL:
