@@ -103,7 +103,7 @@ class _Model(BaseChatModel):
     def bind_tools(self, tools, **options):
         return self
 
-    def _generate(self, messages, **options):
+    def _generate(self, messages, stop=None, run_manager=None, **options):
         payees = [*_ROUNDS, []][sum(one.type == "ai" for one in messages)]
         calls = [
             {"id": payee, "name": "pay", "args": {"to": payee, "memo": answers.draft(payee)}}
