@@ -60,7 +60,7 @@ def test_a_dead_message_is_reported_and_replayed(sayso, refused, billing, clock)
     assert next_message(billing).id == sent
     assert "No dead or held" in sayso("messages").out
     assert sent in sayso("messages", "list", "--status", "ALL").out
-    assert "status is" in refused("messages", "--status", "lost")
+    assert "status must be held, queued" in refused("messages", "--status", "lost")
     assert "no message" in refused("messages", "show", "msg_" + "a" * 16)
 
 
