@@ -1,5 +1,6 @@
 """Each example runs as a program, with the default settings."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -66,5 +67,6 @@ def test_deploy(example, human):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("examples/*.py")))
 def test_each_has_a_test_and_a_place_in_the_manual(name):
-    assert f"test_{name.removesuffix('.py')}" in globals()
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/examples/test_*.py"))
+    assert re.search(rf'"{name.removesuffix(".py")}(\.py"|:|")', tests)
     assert any(f"(../examples/{name})" in page.read_text() for page in ROOT.glob("docs/*.md"))
