@@ -11,7 +11,7 @@ from sayso._store.prepared import Prepared, given
 from sayso._store.tables import copies, requests
 
 _FIELDS = [field.name for field in fields(Copy)]
-_ALL = select(copies.c[*_FIELDS]).order_by(copies.c.seq)
+_ALL = select(*copies.c[*_FIELDS]).order_by(copies.c.seq)
 _ADD = Prepared(copies.insert().inline().values(given(copies, *_FIELDS)))
 _LIVE = Prepared(_ALL.where(copies.c.request_id == bindparam("id"), ~copies.c.retired))
 

@@ -11,7 +11,7 @@ from sayso._store.tables import devices, passes
 IDLE_SECONDS = 90 * 86400
 
 _LIVE = (
-    select(devices.c["id", "person_id", "label", "created_at", "seen_at"])
+    select(*devices.c["id", "person_id", "label", "created_at", "seen_at"])
     .where(devices.c.seen_at > bindparam("since"))
     .order_by(devices.c.created_at, devices.c.id)
 )

@@ -11,7 +11,7 @@ from sayso._store.prepared import Prepared
 from sayso._store.tables import keys
 
 _WITH_TOKEN = Prepared(
-    select(keys.c["id", "name", "role", "created_at", "revoked_at"]).where(
+    select(*keys.c["id", "name", "role", "created_at", "revoked_at"]).where(
         keys.c.token_hash == bindparam("hash"), keys.c.revoked_at.is_(None)
     )
 )

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import Text, bindparam, delete, select, update
 
 from sayso._domain.people import Profile, is_email
 from sayso._domain.text import fold
@@ -14,8 +14,10 @@ from sayso._store.tables import addresses, admins, devices, invites, members, mu
 
 NameKind = Literal["person", "group", "chat", "agent"]
 
-_PERSON = bindparam("person")
-_FIND = Prepared(select(names.c["id", "kind", "name"]).where(names.c.folded == bindparam("folded")))
+_PERSON = bindparam("person", type_=Text)
+_FIND = Prepared(
+    select(*names.c["id", "kind", "name"]).where(names.c.folded == bindparam("folded"))
+)
 _MUTED = Prepared(select(muted.c.channel).where(muted.c.person_id == _PERSON))
 _MEMBERS = Prepared(select(members.c.person_id).where(members.c.group_id == bindparam("group")))
 _ADDRESSES = Prepared(select(addresses).where(addresses.c.person_id == _PERSON))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Select, Text, bindparam, delete, select, update
 
 from sayso._domain import jsondata
 from sayso._domain.request import Decision, Delivery, Question, Request
@@ -20,7 +20,7 @@ class Approver(NamedTuple):
     via: str = ""
 
 
-_ID = bindparam("id")
+_ID = bindparam("id", type_=Text)
 _NEW = ("id", "agent", "key", "fingerprint", "submission", "quorum", "thread")
 _ADD = Prepared(
     lambda insert: (
@@ -63,7 +63,7 @@ _ADD_APPROVER = Prepared(
 _CLOSE = Prepared(update(approvers).where(approvers.c.request_id == _ID).values(open=False))
 
 _CARDS = (
-    select(copies.c["request_id", "channel", "address", "person_id", "status", "error"])
+    select(*copies.c["request_id", "channel", "address", "person_id", "status", "error"])
     .where(copies.c.role == "request", ~copies.c.retired)
     .order_by(copies.c.seq)
 )
