@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sayso._domain import jsondata
+from sayso._domain import jsondata, wire
 from sayso._domain.errors import InvalidWebhook
 from sayso._domain.request import Decision, Request
 from sayso._domain.threads import ThreadKey
@@ -33,7 +33,7 @@ class Event:
 
 
 def body_of(request: Request, thread: ThreadKey | None) -> bytes:
-    decision = jsondata.dump(request.decision)
+    decision = wire.request_data(request)["decision"]
     data = {
         "request_id": request.id,
         "agent": request.agent,
