@@ -1,6 +1,5 @@
 """SQLite: one writer thread that commits callers' work in groups."""
 
-import asyncio
 import logging
 import os
 import queue
@@ -11,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import URL, Connection, Table, bindparam, delete, func, select
 from sqlalchemy.dialects.sqlite import dialect, insert
@@ -19,7 +18,8 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso._domain.clock import Clock
 from sayso._domain.errors import ConfigurationError, StorageError
-from sayso._store import schema
+from sayso._store import bundles, schema
+from sayso._store.bundles import Bundles, Function, Outcome
 from sayso._store.database import Store, Tx
 from sayso._store.file_lock import locked
 from sayso._store.forking import gate
@@ -28,12 +28,11 @@ from sayso._store.sqlite_connections import Connections, driver_of, transaction
 from sayso._store.tables import signals
 
 T = TypeVar("T")
-_Job = tuple[Callable[[], Any], Future[Any]]
+_Job = tuple[Sequence[Function], Future[list[Outcome]]]
 
 log = logging.getLogger("sayso")
 
 _LOCK_SECONDS = 30
-_LARGEST_GROUP = 64
 _WATCH_SECONDS = 0.05
 _KEPT_SIGNALS = 1024
 _FAILURES = (DBAPIError, sqlite3.Error, OSError)
@@ -81,6 +80,7 @@ class SqliteStore(Store):
             raise
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._accepting = threading.Lock()
+        self._bundles = Bundles(self._enqueue)
         self._writer = threading.Thread(target=self._write_groups, name="sayso-writer", daemon=True)
         self._watcher = threading.Thread(
             target=self._watch, args=(last_signal,), name="sayso-watcher", daemon=True
@@ -107,7 +107,8 @@ class SqliteStore(Store):
             raise _WouldWrite
         if self._here.group is not None:
             return self._attempt(work)
-        return self._enqueue(lambda: self._attempt(work)).result()
+        [outcome] = self._enqueue([lambda: self._attempt(work)]).result()
+        return cast(T, outcome.unwrap())
 
     def read(self, work: Callable[[Tx], T]) -> T:
         try:
@@ -130,16 +131,16 @@ class SqliteStore(Store):
                     return function()
             finally:
                 self._here.is_on_loop = False
-        return await asyncio.shield(asyncio.wrap_future(self._enqueue(function)))
+        return await self._bundles.run(function)
 
-    def _enqueue(self, function: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
+    def _enqueue(self, functions: Sequence[Function]) -> Future[list[Outcome]]:
+        future: Future[list[Outcome]] = Future()
         with self._accepting:
             if self._closed.is_set():
                 raise StorageError("This Sayso is closed.")
             if threading.current_thread() is self._writer:
                 raise StorageError("A validator cannot write to Sayso while it checks an answer.")
-            self._jobs.put((function, future))
+            self._jobs.put((functions, future))
         return future
 
     def close(self) -> None:
@@ -167,48 +168,46 @@ class SqliteStore(Store):
 
     def _write_groups(self) -> None:
         while True:
-            taken = [self._jobs.get()]
-            while len(taken) < _LARGEST_GROUP and not self._jobs.empty():
-                taken.append(self._jobs.get())
-            group = [job for job in taken if job is not None]
-            try:
-                self._commit(group)
-            except Exception as error:
-                for _, future in group:
-                    if not future.done():
-                        future.set_exception(self._failure(error))
-            if None in taken:
+            group, size = [], 0
+            while (job := self._jobs.get()) is not None:
+                group.append(job)
+                if (size := size + len(job[0])) >= bundles.LARGEST or self._jobs.empty():
+                    break
+            if group:
+                self._settle(group)
+            if job is None:
                 return
 
-    def _commit(self, group: list[_Job]) -> None:
-        if not group:
-            return
+    def _settle(self, group: list[_Job]) -> None:
         topics: set[str] = set()
+        try:
+            outcomes = self._commit(group, topics)
+        except Exception as error:
+            outcomes = [[Outcome(error=self._failure(error)) for _ in job[0]] for job in group]
+            topics.clear()
+        for (_, future), of_job in zip(group, outcomes, strict=True):
+            future.set_result(of_job)
+        self.wakeups.wake(topics)
+
+    def _commit(self, group: list[_Job], topics: set[str]) -> list[list[Outcome]]:
         with (
             self._connections.borrowed() as connection,
             locked(self._lock_file, _LOCK_SECONDS),
             transaction(connection, "BEGIN IMMEDIATE"),
         ):
-            outcomes = [self._outcome(function, connection, topics) for function, _ in group]
+            outcomes = [[self._outcome(one, connection, topics) for one in job[0]] for job in group]
             if topics:
                 self._signal(connection, topics)
-        for (_, future), (result, error) in zip(group, outcomes, strict=True):
-            if error is None:
-                future.set_result(result)
-            else:
-                future.set_exception(error)
-        self.wakeups.wake(topics)
+        return outcomes
 
-    def _outcome(
-        self, function: Callable[[], Any], connection: Connection, topics: set[str]
-    ) -> tuple[Any, BaseException | None]:
+    def _outcome(self, function: Function, connection: Connection, topics: set[str]) -> Outcome:
         self._here.group = connection, topics
         try:
-            return function(), None
+            return Outcome(function())
         except BaseException as error:
             if not driver_of(connection).in_transaction:  # a full disk ends the whole transaction
                 raise
-            return None, error
+            return Outcome(error=error)
         finally:
             self._here.group = None
 

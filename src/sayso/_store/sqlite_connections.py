@@ -12,6 +12,11 @@ from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sayso._store.forking import gate
 
 _KEPT = 8
+_SETTINGS = """
+    PRAGMA synchronous=FULL;
+    PRAGMA temp_store=MEMORY;  -- or a savepoint's copies of pages spill into a file
+    PRAGMA wal_autocheckpoint=4000;  -- a page that many commits change is copied less often
+"""
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
@@ -31,7 +36,7 @@ class Connections:
             poolclass=NullPool,
             connect_args={"timeout": patience, "check_same_thread": False},
         )
-        event.listen(self._engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=FULL"))
+        event.listen(self._engine, "connect", lambda raw, _: raw.executescript(_SETTINGS))
         with gate.passage():
             gate.pools.add(self)
 

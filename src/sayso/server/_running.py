@@ -52,6 +52,7 @@ def run(human: Sayso, host: str, port: int, on_start: Callable[[Engine, str], No
     with listen(host.strip().strip("[]"), port) as listener:
         engine = app.state.context.start()
         engine.get_ready()  # here, since uvicorn would bury the reason in a traceback
+        gc.set_threshold(20000)
         gc.freeze()  # or each full collection would stall all calls to go through every module
         Server(app, lambda: on_start(engine, url_of(listener))).run([listener])
 
