@@ -99,13 +99,13 @@ def _expand(tx: Tx, recipient: Person) -> list[Approver]:
         return _members(tx, DEFAULT_GROUP)
     if fold(wanted) in RESERVED:
         raise InvalidQuestion(f"{wanted!r} is a reserved name, not a person.")
-    is_new = people.find(tx, wanted) is None
-    found = people.claim(tx, wanted, "person", recipient.name)
+    known = people.find(tx, wanted)
+    found = known or people.claim(tx, wanted, "person", recipient.name)
     if found.kind == "group" and is_bare:
         return _members(tx, found.id)
     if found.kind != "person":
         raise InvalidQuestion(f"{found.id!r} is the name of a(n) {found.kind}, not of a person.")
-    if is_new and recipient.email and owner is None:
+    if known is None and recipient.email and owner is None:
         people.add_address(tx, "email", recipient.email, found.id)
     _check_details(tx, recipient, found)
     return [Approver(found.id)]

@@ -1,5 +1,6 @@
 """Which copies a request has, and queueing the work that keeps them true."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from sayso._domain.submission import random_id
 from sayso._service.site import Site, shared_chat
 from sayso._store import audit, copies, devices, outbox, people, requests, subscriptions
 from sayso._store.database import Tx
+from sayso._store.requests import Approver
 
 SHOW = "show"
 TERMINAL = "terminal"
@@ -74,11 +76,18 @@ def add_beside(tx: Tx, request: Request, copy: Copy, role: Role, **more: Any) ->
 
 def reach_approvers(tx: Tx, site: Site, request: Request) -> None:
     """Give each approver's address a copy of the current revision, unless it has one."""
-    outlets = site.everywhere(tx)
     cards = [copy for copy in copies.live(tx, request.id) if copy.role == "request"]
+    reach(tx, site, request, requests.approvers_of(tx, request.id), cards)
+
+
+def reach(
+    tx: Tx, site: Site, request: Request, approvers: Iterable[Approver], cards: Sequence[Copy]
+) -> None:
+    """`reach_approvers` for a caller who knows what is stored."""
+    outlets = site.everywhere(tx)
     queues = {(copy.channel, copy.address): copy.queue for copy in cards}
     covered = {(copy.channel, copy.address) for copy in cards if copy.revision == request.revision}
-    for person, via in requests.approvers_of(tx, request.id):
+    for person, via in approvers:
         chat = shared_chat(via)
         for channel, address in (
             [chat] if chat else addresses_in_use(tx, person, request.agent, request.id).items()

@@ -40,7 +40,7 @@ def submit(
         approvers=list(request.approvers),
         quorum=quorum,
     )
-    delivery.reach_approvers(tx, site, request)
+    delivery.reach(tx, site, request, sorted(approvers), cards=())
     for asked in audience.agents_asked(tx, submission):
         post.pose(tx, site, request, asked, thread)
     if OPERATOR in request.approvers:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
 
@@ -20,7 +19,7 @@ _SETTINGS = """
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
+    return connection.connection.dbapi_connection  # type: ignore[return-value]
 
 
 class Connections:

@@ -18,9 +18,10 @@ from sayso._service.access import submission_from
 from sayso.server._auth import Caller
 from sayso.server._bodies import json_response, read_object
 from sayso.server._description import QUESTION, RequestPage, field, fields, operation
+from sayso.server._direct import DirectRoute
 from sayso.server._polling import MAX_WAIT_SECONDS, long_poll
 
-router = APIRouter(prefix="/v1/requests", tags=["requests"])
+router = APIRouter(prefix="/v1/requests", tags=["requests"], route_class=DirectRoute)
 
 _ANSWER = fields(
     {
