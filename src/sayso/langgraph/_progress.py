@@ -1,7 +1,9 @@
 """What the Runner stores about a thread. This is a stored format: only add to it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from sayso._domain import jsondata
 from sayso._domain.submission import random_id
@@ -74,11 +76,15 @@ class Progress:
         return jsondata.load(cls, record.progress)
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        data: dict[str, Any] = _PROGRESS.dump_python(self)
+        return data
 
     @property
     def request_ids(self) -> list[str]:
         return [request for pause in self.pauses.values() for request in pause.requests]
+
+
+_PROGRESS = TypeAdapter(Progress)  # many times as fast as `asdict`
 
 
 def takes_new_input(record: ThreadRecord | None) -> bool:
