@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 
 from sayso import StorageError
-from sayso._store import notes, open_store
+from sayso._store import bundles, notes, open_store
 from sayso._store.file_lock import locked
 from tests.support.waiting import eventually
 
@@ -45,6 +47,25 @@ def test_a_failure_undoes_only_the_write_that_it_is_in(store):
     with pytest.raises(ValueError):
         asyncio.run(store.run(function, writes=True))
     assert store.read(lambda tx: [notes.get(tx, "first"), notes.get(tx, "second")]) == [1, None]
+
+
+def test_in_a_burst_from_two_loops_each_caller_gets_its_own_outcome(store):
+    def work(name):
+        count_up(store, name)
+        if name.endswith("7"):
+            raise LookupError(name)
+        return name
+
+    async def burst(names):
+        calls = (store.run(lambda name=name: work(name), writes=True) for name in names)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    names = [[f"{loop} {number}" for number in range(2 * bundles.LARGEST + 1)] for loop in "ab"]
+    with ThreadPoolExecutor(2) as threads:
+        outcomes = list(threads.map(lambda some: asyncio.run(burst(some)), names))
+    for name, outcome in zip(chain(*names), chain(*outcomes), strict=True):
+        assert (str(outcome), isinstance(outcome, LookupError)) == (name, name.endswith("7"))
+        assert store.read(lambda tx, name=name: notes.get(tx, name)) == 1
 
 
 def test_a_caller_that_gives_up_harms_neither_its_write_nor_the_next(store):

@@ -16,6 +16,7 @@ from sayso._service.engine import Engine
 from sayso.server._app import create_app
 
 _BACKLOG = 4096
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with the usual 700, most belong to calls still under way
 _GRACE_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection, so that they close first
 
@@ -52,7 +53,7 @@ def run(human: Sayso, host: str, port: int, on_start: Callable[[Engine, str], No
     with listen(host.strip().strip("[]"), port) as listener:
         engine = app.state.context.start()
         engine.get_ready()  # here, since uvicorn would bury the reason in a traceback
-        gc.set_threshold(20000)
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.freeze()  # or each full collection would stall all calls to go through every module
         Server(app, lambda: on_start(engine, url_of(listener))).run([listener])
 
