@@ -15,6 +15,7 @@ from benchmarks.servers import Server, cpu_share, sayso_server
 from tests.support.postgres import Postgres
 
 _FEW_CONNECTIONS = 20
+_PROMPT_SECONDS = 2  # a poll whose wake-up was lost returns too, but only at its next look
 
 
 def run(scratch: Path, quick: bool) -> list[Row]:
@@ -55,7 +56,9 @@ async def _hold(database: str, server: Server, count: int, connections: Callable
         f"{len(delays):,} woken, the slowest {max(delays) * 1000:.0f} ms after its answer was "
         f"sent; {in_use} database connections",
         target="all woken, no connection for each",
-        met=len(delays) == held == count <= sockets and in_use <= _FEW_CONNECTIONS,
+        met=len(delays) == held == count <= sockets
+        and max(delays) < _PROMPT_SECONDS
+        and in_use <= _FEW_CONNECTIONS,
     )
 
 

@@ -8,6 +8,8 @@ from sayso import Sayso
 from sayso._service import calls
 from sayso._store import calls as call_rows
 from sayso.langgraph._plan import NextCall, Plan
+from tests.chaos import graphs
+from tests.chaos.answers import APPROVED
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,15 @@ def _confirm_before_commit():
     Sayso.list = store_and_list
 
 
+def _skip_an_approval():
+    """The call then runs with the very arguments that would have been approved."""
+    graphs.gated_tool = partial(graphs.gated_tool, auto_approve=lambda args: args["to"] == APPROVED)
+
+
 MUTANTS = {
     "skips-invoke-none": Mutant(_skip_invoke_none, "wrong", "kill", "subgraph", ("put_writes",)),
     "reruns-calls": Mutant(_rerun_cut_short_calls, "twice", "kill", "gated_tool", ("call",)),
+    "skips-approval": Mutant(_skip_an_approval, "wrong", "kill", "gated_tool", ("commit",)),
     "confirms-early": Mutant(
         _confirm_before_commit, "lost", "kill-desk", "looping", ("confirmed",)
     ),

@@ -43,6 +43,12 @@ class Result:
         return [(name, text) for name, check in pairs for text in dict.fromkeys(check())]
 
     def _wrong(self):
+        asked = set()
+        for event in self.events:
+            if event["event"] == "asked":
+                asked.add(event["question"])
+            elif event["event"] in ("call began", "delivered") and event["question"] not in asked:
+                yield f"{event['question']} went ahead before anyone had answered it"
         for event in self.seen("delivered"):
             question, answer = event["question"], event["answer"]
             if answer != answers.expected(question) or question == answers.REJECTED:
@@ -77,8 +83,9 @@ class Result:
     def _stuck(self):
         for event in self.seen("crashed"):
             yield f"the {event['role']} raised {event['text'].strip().splitlines()[-1]}"
+        was_agent_struck = self.case.victim == "agent" and self.seen("struck")
         for event in self.seen("stopped"):
-            if "OutcomeUnknown" not in event["error"] or not self.seen("struck"):
+            if "OutcomeUnknown" not in event["error"] or not was_agent_struck:
                 yield f"the thread stopped: {event['error']}"
         for event in self.seen("finished"):
             if event["status"] != "finished" or event["tasks"]:

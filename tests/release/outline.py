@@ -15,6 +15,7 @@ from sayso._client.gate.options import GateOptions
 from sayso._client.settings import PREFIX, Settings
 from sayso._domain.inbox import PATH
 from sayso._domain.submission import RequestOptions
+from sayso.channels.telegram import _webhook
 from sayso.server.inbox._app import _ROUTES
 from sayso.testing import sandbox
 from tests.support.server import RunningServer
@@ -195,6 +196,7 @@ def _http():
     ]
     return found | {
         "inbox addresses": _leaves(sorted(pages)),
+        f"POST {_webhook.PATH}, which Telegram has registered": {},
         "metrics": _leaves(sorted(re.findall(r"^# TYPE (.*)", metrics, re.MULTILINE))),
     }
 

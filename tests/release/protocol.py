@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import typing
 
+from sayso._domain.errors import LeaseLost
 from sayso._domain.remote import PROTOCOL, PROTOCOL_HEADER
 from sayso._service.internal import _ONLY_AT_THE_DATABASE, Internal
 from sayso._service.mail import Mail
@@ -16,6 +17,7 @@ OWNERS = {"": Internal, "mail/": Mail, "turns/": Turns, "operations/": Operation
 
 def protocol():
     lines = {f"POST {route.path}": {} for route in router.routes if not route.param_convertors}
+    lines[f"error code {LeaseLost.code}"] = {}
     sent, returned = [], []
     for path, method in sorted(_methods()):
         parameters = list(inspect.signature(method).parameters.values())[1:]

@@ -40,7 +40,7 @@ class Bundles:
         self._waiting: dict[asyncio.AbstractEventLoop, _Bundle] = {}
 
     async def run(self, function: Callable[[], T]) -> T:
-        """Cancelling this does not take the function back."""
+        """If this is cancelled, the function still runs, unless the loop ends first."""
         loop = asyncio.get_running_loop()
         if loop not in self._waiting:
             self._waiting[loop] = []
