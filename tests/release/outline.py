@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import pkgutil
 import re
 import typing
 
@@ -9,6 +10,7 @@ import httpx2
 import typer.main
 from pydantic import SecretStr
 
+import sayso._cli
 from sayso import SaysoError
 from sayso._cli import app
 from sayso._client.gate.options import GateOptions
@@ -64,12 +66,14 @@ def _python():
                 found[path] = _error(thing) if issubclass(thing, Exception) else _class(thing)
     for options, title in OPTIONS.items():
         found[title] = {name: _choices(hint) for name, hint in options.__annotations__.items()}
+    for module in pkgutil.walk_packages(sayso._cli.__path__, "sayso._cli."):
+        importlib.import_module(module.name)  # commands are loaded late, and some have own errors
     return found | {"error codes": _leaves(sorted(_codes(SaysoError)))}
 
 
 def _codes(error):
     ours = [one for one in error.__subclasses__() if one.__module__.startswith("sayso.")]
-    return {error.code}.union(*map(_codes, ours)) - {"LEASE_LOST"}  # which no user meets
+    return {error.code}.union(*map(_codes, ours)) - {"LEASE_LOST"}  # pinned with the protocol
 
 
 def _error(error):
