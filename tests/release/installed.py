@@ -39,8 +39,8 @@ class Installed:
     def sayso(self, *words, **options):
         return output_of(self._program, *words, **options)
 
-    def script(self, code, **options):
-        return output_of(self.python, "-c", textwrap.dedent(code), **options)
+    def script(self, source, **options):
+        return output_of(self.python, "-c", textwrap.dedent(source), **options)
 
     @contextmanager
     def serving(self, *words):
