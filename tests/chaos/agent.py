@@ -12,19 +12,20 @@ RUNNER, THREAD_ID = "chaos", "t"
 _THREAD = {"configurable": {"thread_id": THREAD_ID}}
 
 
-def run(setup, databases, has_started):
+def run(setup, databases, has_started, has_rival):
     """`has_started` says that an earlier process's `start` has returned."""
 
     async def main():
         async with databases.checkpointer(setup.mode) as saver:
-            await _Agent(setup, databases, saver).run(has_started)
+            await _Agent(setup, databases, saver, has_rival).run(has_started)
 
     asyncio.run(main())
 
 
 class _Agent:
-    def __init__(self, setup, databases, saver):
+    def __init__(self, setup, databases, saver, has_rival):
         self._setup, self._shape = setup, graphs.SHAPES[setup.shape]
+        self._has_rival = has_rival
         client = AsyncSayso if setup.mode == "async" else Sayso
         self._human = client(database_url=databases.url, channels=[])
         self._graph = self._shape.build(self._human, saver)
@@ -43,11 +44,16 @@ class _Agent:
             tasks=[task.name for task in state.tasks],
         )
 
+    async def _input(self):
+        """On a finished thread it starts a new turn, and a rival may finish at any moment."""
+        if self._has_rival and (await self._call(self._graph, "get_state", _THREAD)).created_at:
+            return None
+        return self._shape.input
+
     async def _invoke(self):
-        # On a finished thread, the same input would start a new turn.
         while await self._status() != "finished":
             try:
-                await self._call(self._runner, "invoke", self._shape.input, _THREAD)
+                await self._call(self._runner, "invoke", await self._input(), _THREAD)
             except SaysoError as error:
                 journal.note_trouble(repr(error))
                 await asyncio.sleep(0.2)
@@ -55,7 +61,7 @@ class _Agent:
     async def _serve(self, has_started):
         while not has_started and await self._status() != "finished":
             try:
-                await self._call(self._runner, "start", self._shape.input, _THREAD)
+                await self._call(self._runner, "start", await self._input(), _THREAD)
                 has_started = True
                 journal.note("started")
             except StorageError as error:

@@ -78,7 +78,7 @@ class _Trial:
         if case.mutant:
             MUTANTS[case.mutant].patch()
         if role == "agent":
-            agent.run(case.setup, databases, bool(self._seen("started")))
+            agent.run(case.setup, databases, bool(self._seen("started")), case.fault == "freeze")
         elif role == "desk":
             desk.answer_all(databases, in_turn=not case.mostly_waits)
         elif role == "operator":

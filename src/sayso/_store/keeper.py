@@ -55,6 +55,11 @@ class Lease(Hold):
             self._keeper.held[self.token] = self
         return self._attempted
 
+    def renew(self) -> bool:
+        """Now, without waiting for the keeper. False if it was given up or taken over."""
+        self._keeper.renew({self.token: self})
+        return self.good_until > 0
+
     def release(self, *topics: str, pause: float = 0) -> None:
         """Give it up and wake `topics`. With `pause`, nobody gets it for that many seconds."""
         was_attempted = self._attempted
@@ -88,12 +93,12 @@ class Keeper:
     def _run(self) -> None:
         while not self._closed.wait(LEASE_SECONDS / 4):
             try:
-                self._renew(dict(self.held))
+                self.renew(dict(self.held))
             except SaysoError as error:
                 if not self._closed.is_set():
                     log.warning("Could not renew leases. %s", error)
 
-    def _renew(self, held: dict[str, Lease]) -> None:
+    def renew(self, held: dict[str, Lease]) -> None:
         started = time.monotonic()
         renewed = set(self.ledger.renew(list(held))) if held else set()
         for token, lease in held.items():

@@ -14,6 +14,7 @@ from langgraph.types import Interrupt
 from sayso._domain import jsondata
 from sayso._domain.errors import ConfigurationError
 from sayso._domain.threads import ThreadKey
+from sayso.langgraph._graph import CHECKPOINTER
 
 # Where the Runner leaves the `ThreadKey` in a graph's config.
 THREAD = "__sayso_thread"
@@ -65,7 +66,7 @@ def current_execution(caller: str) -> Execution:
     execution = Execution(
         place=[str(config.get("thread_id")), config["checkpoint_ns"]],
         thread=config.get(THREAD),
-        checkpointer=config.get("__pregel_checkpointer"),
+        checkpointer=config.get(CHECKPOINTER),
     )
     with _lock:
         attempts = _executions.setdefault(config[_PER_EXECUTION], {})

@@ -15,7 +15,8 @@ from sayso._domain.errors import BadKey, LeaseLost, StorageError
 from sayso._domain.text import describe_error
 from sayso._domain.threads import ENDED, STOPPED, Step, ThreadRecord, ThreadStatus
 from sayso.langgraph._config import Given, Missing, merged
-from sayso.langgraph._graph import STRICT_RESUME, Graph, StopWhen
+from sayso.langgraph._fence import Fence
+from sayso.langgraph._graph import CHECKPOINTER, STRICT_RESUME, Graph, StopWhen
 from sayso.langgraph._hazards import Hazards
 from sayso.langgraph._pauses import Changes, Pauses
 from sayso.langgraph._plan import NextCall, Plan, Rest
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 
 _NOT_THE_THREADS_FAULT = (StorageError, LeaseLost, BadKey)
+_LEFT = "The thread was left for another process."
 
 
 @dataclass(kw_only=True)
@@ -128,8 +130,9 @@ class Turn:
 
     async def _run(self, call: NextCall, given: Given) -> AsyncGenerator[Any, None]:
         progress, key = self._progress, self.record.key
-        hazards = Hazards()
+        hazards, fence = Hazards(), Fence(self.lease, self.should_stop)
         own = {"thread_id": key.thread_id, STRICT_RESUME: True, THREAD: key}
+        own[CHECKPOINTER] = fence.around(self.graph.compiled.checkpointer)
         config: Any = merged(given.config, {"configurable": own})
         if progress.has_started:
             config.pop("run_id", None)  # it names one call
@@ -150,12 +153,15 @@ class Turn:
                     async for chunk in chunks:
                         yield chunk
         except GraphDrained:
-            raise LeaseLost("The thread was left for another process.") from None
+            raise LeaseLost(_LEFT) from None
         except StorageError:
             raise
         except (Exception, SystemExit) as error:
-            await self._after_error(call, error)
-            return
+            if not fence.is_shut:
+                await self._after_error(call, error)
+                return
+        if fence.is_shut:  # LangGraph does not pass on every write's failure
+            raise LeaseLost(_LEFT)
         self._plan.note_return(call, hazards)
         if (hazard := hazards.found()) is not None:
             await self._save("failed", hazard)

@@ -1,0 +1,89 @@
+"""Keeping a process that has lost a thread from writing to its checkpoints.
+
+The newest checkpoint is the thread's state, so a late one would undo the next holder's work.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.errors import GraphDrained
+
+from sayso._domain.errors import SaysoError
+
+if TYPE_CHECKING:
+    from sayso._store.keeper import Lease
+
+# A refused write means that its node runs again, so an outage of Sayso's is worth waiting for.
+_PATIENCE_SECONDS = 60.0
+_RETRY_SECONDS = 0.5
+
+
+class Fence:
+    """For one call to a graph. Once it has refused a write, it refuses all."""
+
+    def __init__(self, lease: "Lease", should_stop: Callable[[], bool]) -> None:
+        self._lease, self._should_stop = lease, should_stop
+        self.is_shut = False
+
+    def around(self, saver: Any) -> BaseCheckpointSaver[Any]:
+        return _Fenced(saver, self)
+
+    def guarded(self, write: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(write)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            while not self._is_open():
+                self._ask()
+            return write(*args, **kwargs)
+
+        return call
+
+    def guarded_async(self, write: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(write)
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            while not self._is_open():
+                await asyncio.to_thread(self._ask)
+            return await write(*args, **kwargs)
+
+        return call
+
+    def _is_open(self) -> bool:
+        if self.is_shut:
+            raise GraphDrained  # which no retry policy or error handler takes for a node's failure
+        return self._lease.held
+
+    def _ask(self) -> None:
+        """A lease that has run out is still good if nobody has taken it."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not self.is_shut:
+            try:
+                if not self._lease.renew():
+                    self.is_shut = True
+                return
+            except SaysoError:
+                if self._should_stop() or time.monotonic() > deadline:
+                    self.is_shut = True
+                time.sleep(_RETRY_SECONDS)
+
+
+class _Fenced(BaseCheckpointSaver[Any]):
+    """Passes all else on to the user's checkpointer, whose class and state may be anything."""
+
+    def __init__(self, saver: Any, fence: Fence) -> None:
+        self._parts = saver, fence
+
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("__"):
+            return super().__getattribute__(name)
+        saver, fence = super().__getattribute__("_parts")
+        found = getattr(saver, name)
+        if name in ("put", "put_writes"):
+            return fence.guarded(found)
+        if name in ("aput", "aput_writes"):
+            return fence.guarded_async(found)
+        if name == "with_allowlist":
+            return lambda *args, **kwargs: fence.around(found(*args, **kwargs))
+        return found
