@@ -46,20 +46,25 @@ def _plan_failures(telegram, dice):
 
 
 class _Person:
-    """Does each thing once, and never repeats an answer that seems to have gone unheard."""
+    """Does each thing once, and repeats an answer only when told that it was not recorded."""
 
     def __init__(self, user):
         self.user = user
         self._done = set()
+        self._replies = 0
 
     def look(self):
-        for message in self.user.chat.messages:
+        messages = self.user.chat.messages
+        refusals = sum("nothing was recorded" in message.text for message in messages)
+        for message in messages:
             question = answers.question_in(message.text)
             if "by Ana" in message.text:
                 if question and self._is_new("confirmed", question):
                     journal.note("confirmed", question=question)
             elif message.force_reply:
-                if self._is_new("prompt"):
+                # A prompt whose send seemed to fail is one that Sayso does not know.
+                if self._replies <= refusals and self._is_new("prompt", message.id):
+                    self._replies += 1
                     self.user.reply(message, answers.expected(answers.EDITED))
             elif any("Discard" in label for label in message.buttons):
                 is_edited = any("Approve" in label for label in message.buttons)

@@ -18,6 +18,7 @@ from pydantic import BaseModel, Field, model_validator
 from sayso import CallFailed, ConfigurationError, InvalidAnswer, OutcomeUnknown
 from sayso.langgraph import Runner, gated_tool
 from tests.langgraph.graphs import THREAD, ScriptedModel, answer, builder, saver, tool_calls
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.anywhere
 
@@ -47,9 +48,12 @@ def results(output):
 @pytest.mark.parametrize("is_async", [False, True])
 def test_four_parallel_calls_give_four_requests_and_three_effects(local, is_async):
     for seed in range(50):
-        jitter, paid = random.Random(seed), []
+        jitter, paid, begun = random.Random(seed), [], []
 
-        def when(args, jitter=jitter):
+        def when(args, jitter=jitter, begun=begun):
+            begun.append(args)
+            if not is_async:  # a busy machine can be slower to start a thread than Sayso waits
+                eventually(lambda: len(begun) >= 4)
             time.sleep(jitter.random() / 500)
             return True
 

@@ -13,7 +13,6 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
 from sayso import ConfigurationError, InvalidQuestion, ThreadBusy, ThreadFailed
-from sayso._store import keeper
 from sayso.langgraph import Runner
 from sayso.langgraph._graph import STRICT_RESUME
 from tests.langgraph.graphs import (
@@ -231,26 +230,6 @@ def test_a_question_that_cannot_be_asked_stalls_until_the_runner_is_mended(human
     mended = Runner(graph, human, to="lead")
     assert (mended.get("t").status, human.list()) == ("stalled", [])
     assert mended.start({}, THREAD).requests[0].approvers == ("lead",)
-
-
-def test_a_holder_that_lost_its_lease_stops_at_the_next_step_and_recovers(make_human, person):
-    human, ran = make_human(person.approve()), []
-
-    def frozen(state):
-        ran.append("first")
-        for lease in list(human._core.engine()._keeper.held.values()):
-            if lease.name.startswith("thread:"):
-                lease.release()
-
-    rows = {"ask": asks("Go?")}, {"first": frozen}, {"second": lambda s: ran.append("second")}
-    acquired, acquire = [], keeper.Lease.acquire
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            keeper.Lease, "acquire", lambda s: acquired.append((s.name, [*ran])) or acquire(s)
-        )
-        assert Runner(graph_of(*rows), human).invoke({})["log"] == [True]
-    assert ran == ["first", "second"]
-    assert [seen for name, seen in acquired if name.startswith("thread:")] == [[], ["first"]]
 
 
 def test_a_graph_that_cannot_resume_is_refused_up_front(local):

@@ -20,6 +20,7 @@ from sayso._client.sync_client import Sayso
 from sayso._domain import errors, jsondata
 from sayso._domain.errors import ConfigurationError
 from sayso.langgraph._dialects import own
+from sayso.langgraph._hazards import let_other_calls_begin
 from sayso.langgraph._steps import Execution, current_execution
 from sayso.langgraph._tool_call import ToolCall, argument_names, parameters_of
 
@@ -109,6 +110,7 @@ class GatedTool(BaseTool):
         execution = _execution()
         result = finish(self._pass(BLOCKING, execution, tool_input, args, kwargs))
         if isinstance(result, Undecided):
+            let_other_calls_begin()  # or they would be asked only after this one's answer
             raise GraphInterrupt([_parking(result)])
         return result
 

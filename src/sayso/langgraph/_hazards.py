@@ -34,6 +34,11 @@ _RETRIED = (
 )
 
 
+def let_other_calls_begin() -> None:
+    """At its first pause, a blocking ToolNode drops the calls that have not begun."""
+    time.sleep(_TIME_TO_BEGIN_SECONDS)
+
+
 class Hazards(BaseCallbackHandler):
     """Watches one call to a graph. A task is known by its checkpoint namespace."""
 
@@ -78,8 +83,7 @@ class Hazards(BaseCallbackHandler):
             self._paused_tools.add(run_id)
             for interrupt in error.args[0]:  # outer tools pass the same object on
                 self._from_tools[interrupt.id][id(interrupt)] = interrupt
-            # A blocking ToolNode drops the calls that have not begun, and they would race unseen.
-            time.sleep(_TIME_TO_BEGIN_SECONDS)
+            let_other_calls_begin()  # or they would race unseen
 
     def found(self) -> str | None:
         for rivals in self._from_tools.values():

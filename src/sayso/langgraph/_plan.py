@@ -1,5 +1,6 @@
 """Deciding a thread's next call to its graph, from where it stands and what has been answered."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +47,9 @@ class NextCall:
     slots: tuple[str, ...] = ()
     ends_thread: bool = False
 
+    def answers_any(self, interrupt_ids: Collection[str]) -> bool:
+        return any(slot.partition(":")[0] in interrupt_ids for slot in self.slots)
+
 
 class Plan:
     def __init__(self, progress: Progress, pauses: Pauses, input: Any) -> None:
@@ -53,6 +57,7 @@ class Plan:
         # What was seen of a call that has returned since the last save.
         self.just_seen: Hazards | None = None
         self._revive = False
+        self._has_looked_again = False
 
     def retry(self, *, has_failed: bool, ask_again: bool) -> None:
         progress, self._revive = self._progress, True
@@ -82,7 +87,9 @@ class Plan:
         if position.is_finished:
             self._pauses.drop_all("The graph has finished.")
             raise Rest("finished")
-        self._check_listed(position)
+        if self._is_unlisted(position):
+            progress.is_dirty = progress.has_paused = True
+            self._fail_if_seen_before(_UNLISTED)
         if call := await self._at_breakpoint(position):
             return call
         if progress.is_dirty and progress.attempts >= _MAX_ATTEMPTS:
@@ -127,13 +134,18 @@ class Plan:
             self._pauses.drop(lambda slot: True, "The graph has moved on.")
             progress.config_at = progress.config_at or position.checkpoint
         progress.checkpoint, progress.spent = position.checkpoint, []
+        self._has_looked_again = False
         progress.attempts = progress.unused_approvals = 0
 
-    def _check_listed(self, position: Position) -> None:
+    def _is_unlisted(self, position: Position) -> bool:
         raised = self.just_seen.raised if self.just_seen else set()
-        if raised and not raised & position.node_of.keys():
-            self._progress.is_dirty = self._progress.has_paused = True
-            raise Rest("failed", _UNLISTED)
+        return bool(raised) and not raised & position.node_of.keys()
+
+    def _fail_if_seen_before(self, reason: str) -> None:
+        """The first time, it may be a write that the last holder began before it froze."""
+        if self._has_looked_again:
+            raise Rest("failed", reason)
+        self._has_looked_again = True
 
     async def _at_breakpoint(self, position: Position) -> NextCall | None:
         """Any call at all would pass a breakpoint, so none is made before it is approved."""
@@ -163,7 +175,8 @@ class Plan:
         progress.has_paused = True
         new = [slot for slot in interrupts if slot not in progress.pauses]
         if {*new, *map(_any_id, new)} & set(progress.spent):
-            raise Rest("failed", _FORGETFUL)
+            self._fail_if_seen_before(_FORGETFUL)
+            return NextCall()
         progress.unused_approvals += await self._pauses.count_unused_approvals()
         if progress.unused_approvals > 1:
             self._pauses.drop_all(_CHANGING)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.runnables.config import merge_configs
-from langgraph.errors import GraphDrained, is_invalid_resume
+from langgraph.errors import GraphDrained, UnknownInterruptError, is_invalid_resume
 from pydantic import ValidationError
 
 from sayso._client.modes import Mode
@@ -171,6 +171,8 @@ class Turn:
             pause = self._progress.pauses[call.slots[0]]
             pause.sent, pause.refusal = False, str(pytypes.refusal(error))
             return
+        if isinstance(error, UnknownInterruptError) and call.answers_any(error.interrupt_ids):
+            return  # a write came late, from the last holder. Recover as after a crash
         self.cause = error
         await self._save("failed", describe_error(error))
 
