@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from sayso._store.sqlite import SqliteStore
+from sayso._store.wakeups import Subscription
 from sayso.server import _polling
 from tests.server.support import ok, one_database, refused, waiting_polls
 from tests.support.waiting import eventually, in_background
@@ -61,6 +62,23 @@ def test_a_key_revoked_meanwhile_does_not_get_the_answer(server, agent, human, e
     engine.operations.revoke_key("shop")
     human.decide(request_id, "approve", by="operator")
     refused(reply.result(20), 401, "BAD_KEY")
+
+
+@one_database
+def test_polls_that_begin_together_look_again_at_different_times(server, agent, monkeypatch):
+    request_id, pauses, await_ring = agent.ask(), [], Subscription.await_ring
+
+    async def noted(self, timeout):
+        pauses.append(timeout)
+        await await_ring(self, timeout)
+
+    monkeypatch.setattr(Subscription, "await_ring", noted)
+    monkeypatch.setattr(_polling, "_SAFETY_POLL_SECONDS", 1000)
+    replies = [in_background(agent.read, request_id, wait=3600) for _ in range(12)]
+    eventually(lambda: len(pauses) == len(replies))
+    server.stop()
+    assert [ok(reply.result(20))["status"] for reply in replies] == ["pending"] * len(replies)
+    assert 500 <= min(pauses) < max(pauses) - 50 <= 950
 
 
 def connections_in_use(store):

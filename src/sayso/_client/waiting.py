@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sayso._client.modes import Mode
 from sayso._domain.errors import ConfigurationError, StorageError
+from sayso._domain.staggering import staggered
 
 if TYPE_CHECKING:
     from sayso._client.backend import Backend
@@ -51,10 +52,10 @@ class Waiter:
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._gave_up = gave_up
 
-    async def pause(
-        self, subscription: "Subscription", at_most: float = _SAFETY_POLL_SECONDS
-    ) -> None:
+    async def pause(self, subscription: "Subscription", at_most: float | None = None) -> None:
         """Raises `TimeoutError` once the deadline has passed."""
+        if at_most is None:
+            at_most = staggered(_SAFETY_POLL_SECONDS)
         left = at_most if self._deadline is None else self._deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError(self._gave_up)

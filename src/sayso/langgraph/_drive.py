@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("sayso.langgraph")
 
 _LEASE_POLL_SECONDS = 0.5
-_RECHECK_SECONDS = 10.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -170,7 +169,7 @@ class Drive:
         await self._pause(bell, _LEASE_POLL_SECONDS)
         return False
 
-    async def _pause(self, bell: "Subscription", at_most: float) -> None:
+    async def _pause(self, bell: "Subscription", at_most: float | None = None) -> None:
         read = partial(self._engine.open_in_thread, self._key)
         with self._engine.offering(await self._waiter.read(bell, read)):
             await self._waiter.pause(bell, at_most)
@@ -210,7 +209,7 @@ class Drive:
         """Keeps the lease, so that the graph resumes here, where its chunks are wanted."""
         recheck = time.monotonic() + _RECHECK_SECONDS
         while turn.record.status == "waiting" and not turn.record.due:
-            await self._pause(bell, _RECHECK_SECONDS)
+            await self._pause(bell)
             stored = turn.record.progress
             await turn.refresh()
             if not lease.held or turn.record.progress != stored:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
+from sayso._domain.staggering import staggered
 from sayso._service.access import Access
 from sayso.server._auth import authenticate
 from sayso.server._context import context_of
@@ -14,7 +15,7 @@ T = TypeVar("T")
 
 MAX_WAIT_SECONDS = 60
 
-_SAFETY_POLL_SECONDS = 15.0
+_SAFETY_POLL_SECONDS = 20.0
 
 
 async def long_poll(
@@ -37,7 +38,7 @@ async def long_poll(
         found = await access.run(read)
         while not is_ready(found) and (left := deadline - time.monotonic()) > 0:
             if not context.stopping.is_set() and not engine.closing.is_set():
-                await bell.await_ring(min(left, _SAFETY_POLL_SECONDS))
+                await bell.await_ring(min(left, staggered(_SAFETY_POLL_SECONDS)))
             if context.stopping.is_set() or engine.closing.is_set():
                 break
             found = await access.run(read_again)

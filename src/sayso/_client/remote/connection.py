@@ -1,7 +1,6 @@
 """Calling the server, and riding out the times when it cannot answer."""
 
 import json
-import random
 import threading
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from sayso._client.waiting import is_impatient
 from sayso._domain import errors, jsondata
 from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
 from sayso._domain.remote import PROTOCOL, PROTOCOL_HEADER
+from sayso._domain.staggering import staggered
 from sayso._domain.urls import is_local, is_root
 
 PATIENCE_SECONDS = 60.0
@@ -30,7 +30,7 @@ _ERRORS = {
 def backoff() -> Iterator[float]:
     delay = _FIRST_DELAY
     while True:
-        yield delay * random.uniform(0.5, 1)
+        yield staggered(delay)
         delay = min(delay * 2, _LONGEST_DELAY)
 
 

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso._domain import inbox
+from sayso._domain.staggering import staggered
 from sayso.server._context import context_of
 from sayso.server.inbox._session import Session, renewed
 
@@ -19,7 +20,7 @@ T = TypeVar("T")
 SEEN_HEADER = "x-seen"
 
 _WAIT_SECONDS = 45.0  # proxies commonly give up after 60
-_SAFETY_POLL_SECONDS = 15.0
+_SAFETY_POLL_SECONDS = 20.0
 _POLL_SECONDS = 3.0  # for the operator's lists, whose changes have no one topic
 
 
@@ -39,7 +40,6 @@ async def live(
     """A wait holds no thread and no database connection. Access is checked at every read."""
     context, engine, seen = context_of(request), session.engine, request.headers.get(SEEN_HEADER)
     deadline = time.monotonic() + _WAIT_SECONDS
-    pause = _SAFETY_POLL_SECONDS if topics else _POLL_SECONDS
 
     def look() -> Response | None:
         found = read(session if seen is None else renewed(session))
@@ -51,7 +51,8 @@ async def live(
     ):
         while (page := await run_in_threadpool(look)) is None:
             if not context.stopping.is_set() and not engine.closing.is_set():
-                await bell.await_ring(pause)
+                pause = staggered(_SAFETY_POLL_SECONDS) if topics else _POLL_SECONDS
+                await bell.await_ring(min(pause, deadline - time.monotonic()))
             is_over = context.stopping.is_set() or engine.closing.is_set()
             if is_over or time.monotonic() > deadline or await request.is_disconnected():
                 return Response(status_code=204)
