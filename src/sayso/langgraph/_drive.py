@@ -22,6 +22,7 @@ from sayso._domain.errors import (
     ThreadBusy,
     ThreadFailed,
 )
+from sayso._domain.staggering import staggered
 from sayso._domain.submission import random_id
 from sayso._domain.threads import ENDED, STOPPED, ThreadKey, ThreadRecord
 from sayso.langgraph._config import Given, restore, to_save
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("sayso.langgraph")
 
 _LEASE_POLL_SECONDS = 0.5
+_RECHECK_SECONDS = 20.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -169,7 +171,7 @@ class Drive:
         await self._pause(bell, _LEASE_POLL_SECONDS)
         return False
 
-    async def _pause(self, bell: "Subscription", at_most: float | None = None) -> None:
+    async def _pause(self, bell: "Subscription", at_most: float) -> None:
         read = partial(self._engine.open_in_thread, self._key)
         with self._engine.offering(await self._waiter.read(bell, read)):
             await self._waiter.pause(bell, at_most)
@@ -207,9 +209,10 @@ class Drive:
 
     async def _until_due(self, turn: Turn, lease: "Lease", bell: "Subscription") -> None:
         """Keeps the lease, so that the graph resumes here, where its chunks are wanted."""
-        recheck = time.monotonic() + _RECHECK_SECONDS
+        pause = staggered(_RECHECK_SECONDS)
+        recheck = time.monotonic() + pause
         while turn.record.status == "waiting" and not turn.record.due:
-            await self._pause(bell)
+            await self._pause(bell, pause)
             stored = turn.record.progress
             await turn.refresh()
             if not lease.held or turn.record.progress != stored:
