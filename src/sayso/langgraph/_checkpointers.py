@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -110,6 +111,7 @@ def with_async_calls(saver: Saver) -> Saver:
 
 
 def _in_a_thread(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)  # LangGraph reads the signature, and passes only the arguments named there
     async def call(*args: Any, **kwargs: Any) -> Any:
         return await asyncio.to_thread(method, *args, **kwargs)
 
