@@ -8,12 +8,22 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
-from sayso import StorageError
+from sayso import StorageError, ThreadFailed
 from sayso.langgraph import Runner, _fence
 from tests.langgraph.graphs import THREAD, State, answer, asks, builder, graph_of, logs
 from tests.support.waiting import in_background
 
 pytestmark = pytest.mark.anywhere
+
+
+class Remembering(InMemorySaver):
+    def __init__(self):
+        super().__init__()
+        self.writes_seen = []
+
+    def put_writes(self, *write):
+        self.writes_seen.append(write)
+        super().put_writes(*write)
 
 
 def thread_lease(human):
@@ -76,16 +86,10 @@ def test_a_lease_that_ran_out_in_an_outage_is_still_good(human, monkeypatch, pat
 
 
 def test_a_late_write_that_brings_back_an_answered_question_does_no_harm(human):
-    class Remembering(InMemorySaver):
-        def put_writes(self, *write):
-            writes.append(write)
-            super().put_writes(*write)
-
-    writes = []
     graph = graph_of({"ask": asks("Refund?", "Close?")}, checkpointer=Remembering())
     runner = Runner(graph, human, plain="confirm")
     answer(human, runner.start({}, THREAD).requests[0])
-    late = writes[-1]
+    late = graph.checkpointer.writes_seen[-1]
     [close] = runner.resume("t").requests
 
     graph.checkpointer.put_writes(*late)
@@ -108,3 +112,22 @@ def test_a_late_write_that_has_taken_the_answer_does_no_harm(human):
     assert close.question == "Close?"
     answer(human, close, "reject")
     assert (runner.resume("t").output, len(human.list())) == ({"log": [True, False]}, 2)
+
+
+def test_a_late_write_that_undoes_a_taken_answer_fails_and_names_the_way_out(human):
+    graph = graph_of({"ask": asks("Refund?", "Email?", "Close?")}, checkpointer=Remembering())
+    runner = Runner(graph, human, plain="confirm")
+    answer(human, runner.start({}, THREAD).requests[0])
+    answer(human, runner.resume("t").requests[0])
+    late = graph.checkpointer.writes_seen[-1]
+    answer(human, runner.resume("t").requests[0])
+
+    graph.checkpointer.put_writes(*late)
+    with pytest.raises(ThreadFailed, match=r"late write.*ask_again=True"):
+        runner.invoke(None, THREAD)
+    runner.retry("t", ask_again=True)
+    for question, verdict in [("Refund?", "reject"), ("Email?", "approve"), ("Close?", "reject")]:
+        [request] = runner.resume("t").requests
+        assert request.question == question
+        answer(human, request, verdict)
+    assert runner.resume("t").output == {"log": [False, True, False]}

@@ -22,6 +22,11 @@ _FORGETFUL = (
     "The answer was not applied: the graph asked that same question again. A subgraph compiled "
     "with checkpointer=False cannot be resumed, so leave that argument out."
 )
+_ROLLED_BACK = (
+    "The graph asked a question again whose answer it had taken. A late write from a frozen "
+    "process can undo an answer in the checkpoint. Retry with ask_again=True (--ask-again), which "
+    "asks this node's questions anew."
+)
 _UNLISTED = (
     "The graph paused on a question that LangGraph leaves out of its state, as it does one from an "
     "error_handler. Have the handler go to a node that asks."
@@ -175,7 +180,7 @@ class Plan:
         progress.has_paused = True
         new = [slot for slot in interrupts if slot not in progress.pauses]
         if {*new, *map(_any_id, new)} & set(progress.spent):
-            self._fail_if_seen_before(_FORGETFUL)
+            self._fail_if_seen_before(_ROLLED_BACK if {*new} & {*progress.spent} else _FORGETFUL)
             return NextCall()
         progress.unused_approvals += await self._pauses.count_unused_approvals()
         if progress.unused_approvals > 1:
