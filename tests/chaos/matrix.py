@@ -84,7 +84,7 @@ def cases_of(fault, setup, counted, seed, depth):
 
 def surest(case):
     """The same fault at a point that every run passes, with writes still to come."""
-    return replace(case, points=(Point("commit", 1),) if case.points else ())
+    return replace(case, points=(Point("commit", 1),) * len(case.points))
 
 
 def sample(cases, count, seed):

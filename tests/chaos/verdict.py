@@ -29,7 +29,7 @@ class Result:
             return bool(self.seen("refused"))
         if self.case.fault in ("file-limit", "no-space"):
             return any("disk" in event["text"] for event in self.seen("trouble"))
-        return bool(self.seen("struck"))
+        return len(self.seen("struck")) >= (2 if self.case.fault == "kill-again" else 1)
 
     @property
     def was_unknown(self):
