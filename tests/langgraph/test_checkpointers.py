@@ -1,26 +1,21 @@
 """A blocking checkpointer, as `sayso serve` makes it fit for async calls."""
 
 import asyncio
-import operator
-from functools import reduce
-from typing import Annotated, TypedDict
 
-from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import START, StateGraph
 
 from sayso.langgraph._checkpointers import with_async_calls
-from tests.langgraph.graphs import THREAD
+from tests.langgraph.graphs import THREAD, graph_of, logs
 
 
-def test_parallel_writes_are_read_back_in_the_order_that_the_graph_saw():
-    class State(TypedDict):
-        log: Annotated[list, DeltaChannel(lambda log, writes: reduce(operator.add, writes, log))]
+def test_it_gets_each_tasks_path_by_which_parallel_writes_are_ordered():
+    class Noting(SqliteSaver):
+        def put_writes(self, config, writes, task_id, task_path=""):
+            paths.add(task_path)
+            super().put_writes(config, writes, task_id, task_path)
 
-    builder, names = StateGraph(State), list("abcdefgh")
-    for name in names:
-        builder.add_node(name, lambda state, name=name: {"log": [name]}).add_edge(START, name)
-    with SqliteSaver.from_conn_string(":memory:") as saver:
-        graph = builder.compile(with_async_calls(saver))
-        output = asyncio.run(graph.ainvoke({"log": []}, THREAD))
-        assert output == graph.get_state(THREAD).values == {"log": names}
+    paths = set()
+    with Noting.from_conn_string(":memory:") as saver:
+        graph = graph_of({"a": logs(1), "b": logs(2)}, checkpointer=with_async_calls(saver))
+        assert asyncio.run(graph.ainvoke({}, THREAD)) == {"log": [1, 2]}
+    assert {path.rpartition(" ")[2] for path in paths} >= {"a", "b"}

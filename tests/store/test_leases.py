@@ -63,7 +63,7 @@ def test_a_holder_that_was_taken_over_can_neither_write_nor_renew_nor_release(ma
     with pytest.raises(LeaseLost):
         write_as(old, "old")
     assert store.read(lambda tx: notes.get(tx, "work")) == "new"
-    keeper._renew(dict(keeper.held))
+    keeper.renew(dict(keeper.held))
     assert not old.held
     old.release()
     assert store.read(lambda tx: leases.is_taken(tx, "job"))
