@@ -66,6 +66,15 @@ def test_search_finds_what_the_page_shows_however_it_is_typed(human, ana):
 
 
 @on_sqlite
+def test_search_finds_an_id_but_no_short_word_inside_one(human, ana):
+    request_id = human.submit("Go?", to="ana").id
+    for words in (request_id, request_id.upper(), request_id[-8:]):
+        assert titles(ana.open(params={"q": words})) == ["Go?"], words
+    for words in ("req", request_id[-5:]):
+        assert titles(ana.open(params={"q": words})) == [], words
+
+
+@on_sqlite
 def test_a_long_search_goes_on_from_where_it_stopped(human, ana, monkeypatch):
     monkeypatch.setattr(inbox, "_BATCH", 2)
     monkeypatch.setattr(inbox, "_MOST_SEARCHED", 4)

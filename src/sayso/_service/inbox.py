@@ -25,6 +25,7 @@ PAGE = 20
 MOST_COUNTED = 999
 
 _BATCH, _MOST_SEARCHED = 200, 2000  # a search reads the requests themselves, so it goes in parts
+_SHORTEST_ID_PART = 6  # a shorter word turns up in random ids by chance
 _NO_REQUEST = "There is no such request for you. It may be someone else's, or have been deleted."
 
 
@@ -199,8 +200,10 @@ def _search(
 def _mentions(request: Request, words: list[str]) -> bool:
     """Only what the page shows is searched: `metadata` is the caller's own."""
     outcome = map(display.plain_line, display.outcome_lines(request))
-    text = _plain(" ".join([request.id, request.agent, display.plain_text(request), *outcome]))
-    return all(word in text for word in words)
+    text = _plain(" ".join([request.agent, display.plain_text(request), *outcome]))
+    return all(
+        word in text or (len(word) >= _SHORTEST_ID_PART and word in request.id) for word in words
+    )
 
 
 def _plain(text: str) -> str:
