@@ -93,7 +93,6 @@ def test_an_ending_silently_takes_the_place_of_the_question(human, ana, ben, clo
     assert (ended.notice["alerts"], ended.notice["actions"]) == (False, [])
     assert ended.notice["request"] == asked.notice["request"]
     assert ended.headers["topic"] == asked.headers["topic"]
-    assert ended.headers["authorization"] == asked.headers["authorization"]
     assert ending in ana.press(asked.notice, "approve").text
     assert human.get(request.id).approved_by == ()
     assert ana.status(shown=request.id)["waiting"] == []

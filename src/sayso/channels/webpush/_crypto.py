@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import threading
 import time
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 _CURVE = ec.SECP256R1()
 _RECORD_SIZE = 4096
 _RENEW_SECONDS = 6 * 3600  # Apple asks for no more than one new token an hour
+_signing = threading.Lock()
 
 
 def new_key() -> str:
@@ -48,7 +50,8 @@ def encrypt(message: bytes, p256dh: str, auth: str) -> bytes:
 
 def authorization(key: str, audience: str, contact: str) -> str:
     period = int(time.time()) // _RENEW_SECONDS
-    return _authorization(key, audience, contact, (period + 2) * _RENEW_SECONDS)
+    with _signing:  # or senders that miss the cache together would each sign a token of their own
+        return _authorization(key, audience, contact, (period + 2) * _RENEW_SECONDS)
 
 
 @lru_cache(maxsize=64)
