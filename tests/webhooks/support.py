@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 from sqlalchemy import select
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -89,12 +90,11 @@ def engine_of(human):
 def jobs(human):
     """Each webhook in the outbox, with `due_in`: None for one that was given up on."""
 
-    def read(tx):
-        table = tables.outbox
-        query = select(table, (table.c.due_at - tx.now).label("due_in"))
-        return tx.execute(query.where(table.c.kind == outbox.WEBHOOK).order_by(table.c.id)).all()
-
-    return engine_of(human).store.read(read)
+    store, table = engine_of(human).store, tables.outbox
+    query = select(table).where(table.c.kind == outbox.WEBHOOK).order_by(table.c.id)
+    rows = store.read(lambda tx: tx.execute(query).mappings().all())
+    now = store.read(lambda tx: tx.now)  # after the rows, so none was put off later than this
+    return [SimpleNamespace(**row, due_in=row["due_at"] and row["due_at"] - now) for row in rows]
 
 
 def failed(human, attempts=1):
