@@ -115,3 +115,16 @@ def test_a_waiting_page_is_shown_nothing_once_its_person_is_removed(human, ana, 
     later = in_background(ana.open().next_version)
     human.remove_person("ana")
     assert later.result(30).status == 401
+
+
+@on_sqlite
+def test_a_person_removed_just_before_the_read_is_shown_nothing(human, ana, monkeypatch):
+    human.submit("Deploy?", to="ana")
+    page, listing = ana.open(), inbox.Inbox.listing
+
+    def overtaken(*args, **kwargs):
+        human.remove_person("ana")
+        return listing(*args, **kwargs)
+
+    monkeypatch.setattr(inbox.Inbox, "listing", overtaken)
+    assert page.next_version().status == 401

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from sayso._service.access import Access
 from sayso._store.sqlite import SqliteStore
 from sayso._store.wakeups import Subscription
 from sayso.server import _polling
@@ -62,6 +63,21 @@ def test_a_key_revoked_meanwhile_does_not_get_the_answer(server, agent, human, e
     engine.operations.revoke_key("shop")
     human.decide(request_id, "approve", by="operator")
     refused(reply.result(20), 401, "BAD_KEY")
+
+
+@one_database
+def test_a_key_revoked_just_before_the_read_does_not_get_the_answer(
+    agent, human, engine, monkeypatch
+):
+    request_id, get = agent.ask(), Access.get
+
+    def overtaken(access, id):
+        in_background(engine.operations.revoke_key, "shop").result(20)
+        in_background(human.decide, id, "approve", by="operator").result(20)
+        return get(access, id)
+
+    monkeypatch.setattr(Access, "get", overtaken)
+    refused(agent.read(request_id, wait=3600), 401, "BAD_KEY")
 
 
 @one_database

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from starlette.requests import Request
@@ -29,9 +30,10 @@ async def long_poll(
     """What `read` gives once it is ready, the time is up or the server stops."""
     context, engine = context_of(request), access.engine
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
+    check_key = partial(authenticate, request, engine)
 
     def read_again() -> T:
-        authenticate(request, engine)  # the key may have been revoked during the wait
+        check_key()  # it may have been revoked during the wait
         return read()
 
     with engine.subscribe(*topics) as bell, context.stopping.ringing(bell):
@@ -42,4 +44,6 @@ async def long_poll(
             if context.stopping.is_set() or engine.closing.is_set():
                 break
             found = await access.run(read_again)
-        return found
+    if seconds > 0 and is_ready(found):
+        await access.run(check_key)  # what was read may be newer than the last check
+    return found

@@ -42,8 +42,12 @@ async def live(
     deadline = time.monotonic() + _WAIT_SECONDS
 
     def look() -> Response | None:
-        found = read(session if seen is None else renewed(session))
-        return None if version_of(found) == seen else draw(found)
+        if seen is None:
+            return draw(read(session))
+        if version_of(found := read(renewed(session))) == seen:
+            return None
+        renewed(session)  # what was read may be newer than the last check
+        return draw(found)
 
     with (
         engine.subscribe(inbox.topic(session.viewer.person), *topics) as bell,
