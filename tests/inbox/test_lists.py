@@ -128,3 +128,17 @@ def test_a_person_removed_just_before_the_read_is_shown_nothing(human, ana, monk
 
     monkeypatch.setattr(inbox.Inbox, "listing", overtaken)
     assert page.next_version().status == 401
+
+
+@on_sqlite
+def test_an_admin_demoted_just_before_the_read_is_shown_nothing(human, ana, monkeypatch):
+    human.add_person("ana", admin=True)
+    page, listing = ana.open("operator/requests"), inbox.Inbox.listing
+
+    def overtaken(*args, **kwargs):
+        human.add_person("ana", admin=False)
+        human.submit("His?", to="ben")
+        return listing(*args, **kwargs)
+
+    monkeypatch.setattr(inbox.Inbox, "listing", overtaken)
+    assert page.next_version().status == 403

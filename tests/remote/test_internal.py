@@ -12,6 +12,7 @@ from sayso._domain.errors import LeaseLost
 from sayso._domain.submission import build_submission, new_request_id
 from sayso._domain.threads import Step, ThreadKey, ThreadRecord
 from sayso._service.internal import Internal
+from sayso.server import _internal
 
 THEIRS = ThreadKey("shop", "refunds", "t")
 MINE = ThreadKey("rival", "refunds", "t")
@@ -22,9 +23,10 @@ def rival(served):
     return served.remote("rival")._core.engine()
 
 
-def post(served, name, key, body):
+def post(served, name, key, body, send=httpx2.request):
     headers = {"authorization": f"Bearer {key}", "sayso-protocol": "1"}
-    return httpx2.post(f"{served.server.url}/internal/{name}", json=body, headers=headers)
+    url = f"{served.server.url}/internal/{name}"
+    return send("POST", url, json=body, headers=headers, timeout=30)
 
 
 def test_another_agents_threads_calls_and_leases_are_out_of_reach(agent, rival):
@@ -82,6 +84,19 @@ def test_streams_follow_only_ones_own_topics(served, agent):
     theirs = [topics.request(agent.submit("Go?").id), topics.thread(THEIRS), topics.OUTBOX]
     key = served.key("rival")
     assert [post(served, "events", key, [one]).status_code for one in theirs] == [404, 403, 403]
+
+
+def test_a_stream_ends_at_the_first_event_after_its_key_is_revoked(served, agent, monkeypatch):
+    monkeypatch.setattr(_internal, "STREAM_SECONDS", 3600)
+    request, human = agent.submit("Go?"), served.server.human
+    key, followed = served.key("root", "admin"), [topics.request(request.id)]
+    with post(served, "events", key, followed, send=httpx2.stream) as stream:
+        wakeups = stream.iter_bytes()
+        assert next(wakeups).startswith(b":")
+        human._core.engine().operations.revoke_key("root")
+        human.decide(request.id, "approve", by="operator")
+        list(wakeups)  # times out if the stream goes on
+    assert post(served, "events", key, followed).status_code == 401
 
 
 def test_no_call_is_open_without_a_key_and_no_nonsense_crashes_the_server(served):

@@ -66,18 +66,19 @@ def test_a_key_revoked_meanwhile_does_not_get_the_answer(server, agent, human, e
 
 
 @one_database
-def test_a_key_revoked_just_before_the_read_does_not_get_the_answer(
-    agent, human, engine, monkeypatch
+@pytest.mark.parametrize("quorum", [1, 2])
+def test_a_key_revoked_just_before_the_read_learns_of_no_approval(
+    agent, human, engine, monkeypatch, quorum
 ):
-    request_id, get = agent.ask(), Access.get
+    request_id, get = agent.ask(to=["ana", "ben"], quorum=quorum), Access.get
 
     def overtaken(access, id):
         in_background(engine.operations.revoke_key, "shop").result(20)
-        in_background(human.decide, id, "approve", by="operator").result(20)
+        in_background(human.decide, id, "approve", by="ana").result(20)
         return get(access, id)
 
     monkeypatch.setattr(Access, "get", overtaken)
-    refused(agent.read(request_id, wait=3600), 401, "BAD_KEY")
+    refused(agent.read(request_id, wait=1e-9), 401, "BAD_KEY")
 
 
 @one_database

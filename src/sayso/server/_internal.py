@@ -3,6 +3,7 @@
 import inspect
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -13,12 +14,12 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from sayso._domain import pytypes
-from sayso._domain.errors import ConfigurationError, InvalidCall
+from sayso._domain.errors import ConfigurationError, InvalidCall, SaysoError
 from sayso._domain.remote import PROTOCOL, PROTOCOL_HEADER, STREAM_SECONDS
 from sayso._domain.text import shorten
 from sayso._service.access import Access
 from sayso._service.internal import Internal
-from sayso.server._auth import access_of
+from sayso.server._auth import access_of, authenticate
 from sayso.server._bodies import json_response, read_json, read_object
 from sayso.server._context import context_of
 
@@ -48,10 +49,12 @@ async def events(request: Request) -> Response:
 
     async def lines() -> AsyncIterator[bytes]:
         end = time.monotonic() + STREAM_SECONDS
-        with engine.subscribe(*topics) as bell, stopping.ringing(bell):
+        # The client opens an ended stream again, and is told the reason then.
+        with engine.subscribe(*topics) as bell, stopping.ringing(bell), suppress(SaysoError):
             while not (stopping.is_set() or engine.closing.is_set() or time.monotonic() >= end):
                 yield b":\n\n"
                 await bell.await_ring(end - time.monotonic())
+                await access.run(lambda: authenticate(request, engine))
 
     unbuffered = {"cache-control": "no-store", "x-accel-buffering": "no"}
     return StreamingResponse(lines(), headers=unbuffered, media_type="text/event-stream")

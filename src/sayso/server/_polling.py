@@ -44,6 +44,6 @@ async def long_poll(
             if context.stopping.is_set() or engine.closing.is_set():
                 break
             found = await access.run(read_again)
-    if seconds > 0 and is_ready(found):
+    if seconds > 0 and (is_ready(found) or not engine.closing.is_set()):
         await access.run(check_key)  # what was read may be newer than the last check
     return found

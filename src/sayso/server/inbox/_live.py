@@ -44,10 +44,11 @@ async def live(
     def look() -> Response | None:
         if seen is None:
             return draw(read(session))
-        if version_of(found := read(renewed(session))) == seen:
+        found = read(checked := renewed(session))
+        if version_of(found) == seen:
             return None
-        renewed(session)  # what was read may be newer than the last check
-        return draw(found)
+        # What was read may be newer than the check.
+        return draw(found) if renewed(session).viewer == checked.viewer else look()
 
     with (
         engine.subscribe(inbox.topic(session.viewer.person), *topics) as bell,
