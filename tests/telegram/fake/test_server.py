@@ -2,11 +2,13 @@
 
 import json
 import socket
+import threading
 
 import httpx2
 import pytest
 
 from sayso.testing import FakeTelegram
+from sayso.testing._telegram.server import _Handler
 from tests.telegram.fake.support import PROMPT, Bot, keyboard
 
 
@@ -50,6 +52,23 @@ class TestServer:
         assert (poll.result(), hung.result()["is_bot"]) == ([], True)
         with pytest.raises(httpx2.TransportError):
             bot.post("getMe")
+
+    def test_a_request_read_after_the_stop_gets_no_answer(self, http, pool, monkeypatch):
+        turn, read_body = threading.Barrier(2, timeout=20), _Handler._read_body
+
+        def read_late(handler):
+            body = read_body(handler)
+            turn.wait()
+            turn.wait()
+            return body
+
+        monkeypatch.setattr(_Handler, "_read_body", read_late)
+        with FakeTelegram() as tg:
+            late = pool.submit(Bot(tg, http).post, "getMe")
+            turn.wait()
+        turn.wait()
+        with pytest.raises(httpx2.TransportError):
+            late.result()
 
     def test_a_request_cut_short_is_ignored_quietly(self, tg, capfd):
         with socket.create_connection(("127.0.0.1", httpx2.URL(tg.url).port)) as client:

@@ -87,6 +87,9 @@ class _Handler(BaseHTTPRequestHandler):
         except ValueError:
             self.send_error(400)
             return
+        if self.server.is_stopping:  # Linux delivers what arrives even after a shutdown for reading
+            self.close_connection = True
+            return
         request = Request(self.path, self.headers.get("Content-Type", ""), body)
         response = self.server.application(request)
         self.send_response(response.status)
