@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 PEER = "awaithumans[server]==0.1.12"
 PERSON = "lead"

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.support.docs import blocks
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.shell import run_shell
 
 

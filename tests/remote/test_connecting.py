@@ -5,7 +5,7 @@ import pytest
 from sayso import ConfigurationError, NotAllowed, NotFound, Person, Sayso, Terminal
 from sayso._client.remote import connection
 from sayso._service.site import Outlet
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import in_background, pending
 
 

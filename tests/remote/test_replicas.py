@@ -8,7 +8,8 @@ import pytest
 
 from sayso import Sayso
 from tests.support.docs import ROOT
-from tests.support.postgres import Postgres, free_port
+from tests.support.ports import free_port
+from tests.support.postgres import Postgres
 from tests.support.waiting import eventually
 from tests.telegram.support import execute
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx2
 
 from sayso import Sayso
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 REQUESTS, KILL_AFTER = 200, 60
 

@@ -1,20 +1,23 @@
 """The HTTP server for tests: real uvicorn, in a thread, on a loopback port."""
 
 import threading
+from contextlib import ExitStack
 
 import uvicorn
 from fastapi import FastAPI
 
 from sayso.server import create_app
 from sayso.server._running import Server, listen, url_of
+from tests.support.ports import free_port
 from tests.support.waiting import eventually
 
 
 class RunningServer:
     """Serves `create_app(human)`, mounted in another application if there is a `prefix`."""
 
-    def __init__(self, human=None, *, prefix="", port=0):
-        self.human, self.prefix, self.port = human, prefix, port
+    def __init__(self, human=None, *, prefix=""):
+        self._claims = ExitStack()
+        self.human, self.prefix, self.port = human, prefix, free_port(self._claims)
         self._thread = None
 
     def __enter__(self):
@@ -22,7 +25,8 @@ class RunningServer:
         return self
 
     def __exit__(self, *exception):
-        self.stop()
+        with self._claims:
+            self.stop()
 
     def start(self):
         """After `stop`, it comes back on the same port."""
@@ -35,7 +39,7 @@ class RunningServer:
         else:
             self._server = Server(self.app)
         listener = listen("127.0.0.1", self.port)
-        self.port, self.url = listener.getsockname()[1], url_of(listener) + self.prefix
+        self.url = url_of(listener) + self.prefix
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
         eventually(lambda: self._server.started or not self._thread.is_alive())

@@ -8,7 +8,7 @@ import pytest
 from pydantic import SecretStr
 
 from sayso import ConfigurationError, Telegram
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import eventually
 from tests.telegram.support import closed, delivered, dump, logged, one_database
 
