@@ -1,11 +1,13 @@
 """A schema may come from anyone with an agent's key. The checks are the same in every process."""
 
+import gc
 import socket
+from types import SimpleNamespace
 
 import pytest
 
 from sayso import InvalidAnswer, InvalidQuestion
-from sayso._domain import schemas
+from sayso._domain import bounded, schemas
 from tests.server.support import ok, one_database, refused
 
 pytestmark = one_database
@@ -112,3 +114,24 @@ def test_ordinary_schemas_work_as_the_standard_says(database_url):
         schemas.check_schema(schema)
         assert not schemas.problems(good, schema)
         assert schemas.problems(bad, schema)
+
+
+def test_a_garbage_collection_refuses_no_question_and_no_answer(human, monkeypatch):
+    clock, seconds_left = SimpleNamespace(now=0, pauses=0), bounded._seconds_left
+
+    def after_a_pause():
+        if clock.pauses:
+            gc.collect()
+            clock.now, clock.pauses = clock.now + 60, clock.pauses - 1
+        return seconds_left()
+
+    monkeypatch.setattr(bounded, "time", SimpleNamespace(thread_time=lambda: clock.now))
+    monkeypatch.setattr(bounded, "_seconds_left", after_a_pause)
+    clock.pauses = 1
+    request = human.submit("How many?", schema={"type": "integer"})
+    clock.pauses = 2  # a schema that causes collections gets no third try
+    with pytest.raises(InvalidAnswer, match="too much work"):
+        human.decide(request.id, "respond", by="operator", value=3)
+    clock.pauses = 1
+    assert human.decide(request.id, "respond", by="operator", value=3).decision.value == 3
+    assert clock.now == 4 * 60

@@ -1,5 +1,6 @@
 """A JSON Schema validator that is safe with a stranger's schema: it fetches nothing, and ends."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -26,15 +27,34 @@ class Unfinished(Exception):
 
 def errors(value: Any, schema: Any, check_format: Keyword, seconds: float) -> list[ValidationError]:
     """`seconds` are processor time, so that a busy machine refuses nothing."""
-    _deadline.set(time.thread_time() + seconds)
-    try:
+
+    def check() -> list[ValidationError]:
+        _deadline.set(time.thread_time() + seconds)
         return list(_validator(check_format)(schema, registry=Registry()).iter_errors(value))
+
+    try:
+        return _despite_a_collection(check)
     except (TimeoutError, RecursionError, MemoryError):
         raise Unfinished("it takes too much work") from None
     except ArithmeticError:
         raise Unfinished("a number is too large") from None
     except (Unresolvable, ValueError):
         raise Unfinished("a $ref or a pattern cannot be used") from None
+
+
+def _despite_a_collection(check: Callable[[], list[ValidationError]]) -> list[ValidationError]:
+    """Collecting a large heap can use up the time, since the thread at work is charged for it."""
+    collections = _full_collections()
+    try:
+        return check()
+    except TimeoutError:
+        if _full_collections() == collections:
+            raise
+    return check()
+
+
+def _full_collections() -> int:
+    return int(gc.get_stats()[-1]["collections"])
 
 
 @cache
