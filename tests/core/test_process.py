@@ -93,6 +93,26 @@ def test_a_fork_in_the_middle_of_other_threads_work_is_safe(python, database_url
     assert len(human.list()) == 9
 
 
+def test_a_forked_child_inherits_no_held_lock(python):
+    code = """
+        import importlib, os, pkgutil, threading, sayso
+        names = [one.name for one in pkgutil.walk_packages(sayso.__path__, "sayso.")]
+        modules = [importlib.import_module(name) for name in names if "__main__" not in name]
+        locks = {
+            value: f"{module.__name__}.{name}"
+            for module in modules
+            for name, value in vars(module).items()
+            if type(value) is type(threading.Lock())
+        }
+        assert locks and all(lock.acquire() for lock in locks)
+        if os.fork() == 0:
+            print([name for lock, name in locks.items() if lock.locked()], flush=True)
+            os._exit(0)
+        assert os.wait()[1] == 0 and all(lock.locked() for lock in locks)
+    """
+    assert finished(python(code)) == "[]\n"
+
+
 def test_the_blocking_client_works_inside_a_running_loop(make_human):
     human = make_human(ScriptedPerson().respond(3))
 

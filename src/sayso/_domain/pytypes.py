@@ -18,6 +18,7 @@ from typing_extensions import TypedDict
 
 from sayso._domain import jsondata, paths
 from sayso._domain.errors import InvalidAnswer, InvalidQuestion
+from sayso._domain.locks import module_lock
 from sayso._domain.schemas import Problem, Schema, check_schema
 
 _REMEMBERED_TYPES = 1024
@@ -28,7 +29,7 @@ _REMEMBERED_TYPES = 1024
 _Types = OrderedDict[str, TypeAdapter[Any]]
 _known: _Types = OrderedDict()
 _of_request: _Types = OrderedDict()
-_known_lock = threading.Lock()
+_known_lock = module_lock()
 _just_made = threading.local()
 
 

@@ -1,16 +1,16 @@
 """Which version of the schema a database has, and bringing it up to date."""
 
-import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
 
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.locks import module_lock
 
 VERSION_TABLE = "sayso_version"
 VERSIONS = ("0001",)
 
-_alembic_lock = threading.Lock()  # Alembic keeps the running migration in module globals
+_alembic_lock = module_lock()  # Alembic keeps the running migration in module globals
 
 
 def is_current(connection: Connection) -> bool:

@@ -1,7 +1,6 @@
 """Naming a question by its place in a graph, so that a node that runs again finds it again."""
 
 import asyncio
-import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +12,7 @@ from langgraph.types import Interrupt
 
 from sayso._domain import jsondata
 from sayso._domain.errors import ConfigurationError
+from sayso._domain.locks import module_lock
 from sayso._domain.threads import ThreadKey
 from sayso.langgraph._graph import CHECKPOINTER
 
@@ -44,7 +44,7 @@ class Execution:
 
 
 _executions: WeakKeyDictionary[Any, dict[int, Execution]] = WeakKeyDictionary()
-_lock = threading.Lock()
+_lock = module_lock()
 
 
 def configurable(caller: str) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import threading
 import time
 from functools import lru_cache
 
@@ -14,10 +13,12 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from sayso._domain.locks import module_lock
+
 _CURVE = ec.SECP256R1()
 _RECORD_SIZE = 4096
 _RENEW_SECONDS = 6 * 3600  # Apple asks for no more than one new token an hour
-_signing = threading.Lock()
+_signing = module_lock()
 
 
 def new_key() -> str:
