@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from sayso import StorageError
 from sayso._service.access import Access
 from sayso._store.sqlite import SqliteStore
 from sayso._store.wakeups import Subscription
@@ -53,6 +54,18 @@ def test_a_shutdown_ends_it_with_an_ordinary_reply(server, agent):
     assert ok(reply.result(20))["status"] == "pending"
     server.start()
     assert agent.ids() == [request_id]
+
+
+@one_database
+def test_a_shutdown_needs_no_database_to_end_it(server, agent, engine, monkeypatch):
+    def unreachable(engine, token):
+        raise StorageError("The database is down.")
+
+    reply = poll(server, agent, agent.ask())
+    eventually(lambda: all(b._task for b in server.app.state.context.stopping._bells))
+    monkeypatch.setattr(type(engine), "authenticate", unreachable)
+    server.stop()
+    assert ok(reply.result(20))["status"] == "pending"
 
 
 @one_database

@@ -52,9 +52,9 @@ async def events(request: Request) -> Response:
         # The client opens an ended stream again, and is told the reason then.
         with engine.subscribe(*topics) as bell, stopping.ringing(bell), suppress(SaysoError):
             while not (stopping.is_set() or engine.closing.is_set() or time.monotonic() >= end):
+                await access.run(lambda: authenticate(request, engine))
                 yield b":\n\n"
                 await bell.await_ring(end - time.monotonic())
-                await access.run(lambda: authenticate(request, engine))
 
     unbuffered = {"cache-control": "no-store", "x-accel-buffering": "no"}
     return StreamingResponse(lines(), headers=unbuffered, media_type="text/event-stream")

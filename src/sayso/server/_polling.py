@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TypeVar
 
 from starlette.requests import Request
@@ -30,20 +29,22 @@ async def long_poll(
     """What `read` gives once it is ready, the time is up or the server stops."""
     context, engine = context_of(request), access.engine
     deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
-    check_key = partial(authenticate, request, engine)
+
+    def read_checked() -> T:
+        found = read()
+        authenticate(request, engine)  # what was read may be newer than the last check
+        return found
 
     def read_again() -> T:
-        check_key()  # it may have been revoked during the wait
-        return read()
+        authenticate(request, engine)  # first too, since reading mail takes it from other readers
+        return read_checked()
 
     with engine.subscribe(*topics) as bell, context.stopping.ringing(bell):
-        found = await access.run(read)
+        found = await access.run(read_checked if seconds > 0 else read)
         while not is_ready(found) and (left := deadline - time.monotonic()) > 0:
             if not context.stopping.is_set() and not engine.closing.is_set():
                 await bell.await_ring(min(left, staggered(_SAFETY_POLL_SECONDS)))
             if context.stopping.is_set() or engine.closing.is_set():
                 break
             found = await access.run(read_again)
-    if seconds > 0 and (is_ready(found) or not engine.closing.is_set()):
-        await access.run(check_key)  # what was read may be newer than the last check
-    return found
+        return found
