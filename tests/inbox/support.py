@@ -101,7 +101,10 @@ class Page:
                 control["value"] = text
         return self
 
-    def press(self, label, nth=0, *, headers=None, **tampered):
+    def press(self, label, nth=0, **options):
+        return Page(self.browser, self.browser.send(self.submission(label, nth, **options)))
+
+    def submission(self, label, nth=0, *, headers=None, **tampered):
         named = [b for b in self.html.select("button") if b.get("aria-label", words_of(b)) == label]
         assert named, f"No button {label!r} in: {self.text}"
         button = named[nth]
@@ -110,8 +113,7 @@ class Page:
         if button.get("name"):
             fields[button["name"]] = button["value"]
         url = urljoin(self.url, form["action"])
-        response = self.browser.post(url, data=fields | tampered, headers=headers)
-        return Page(self.browser, response)
+        return self.browser.build_request("POST", url, data=fields | tampered, headers=headers)
 
 
 def _tick(element, attribute, is_on):

@@ -13,6 +13,7 @@ from sayso._store import tables
 from sayso.server.inbox import _lists, _operator, _request, _settings
 from tests.inbox.support import Browser, emailed_link, on_sqlite, serving
 from tests.support.server import RunningServer
+from tests.support.slow_bodies import send_slowly
 
 DAY = 86400
 IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X) Version/18.5 Safari/604.1"
@@ -263,3 +264,21 @@ def test_it_works_behind_a_proxy_that_strips_a_prefix(human):
         page = ana.open(front.url + front.html.select_one(".requests a")["href"])
         assert page.press("Approve").follow("Inbox").url == front.url
     assert human.get(request.id).decision.approved
+
+
+@pytest.mark.parametrize("has_header", [False, True])
+def test_a_device_signed_out_before_its_answer_has_arrived_decides_nothing(human, ana, has_header):
+    request = human.submit("Deploy?", to="ana")
+    headers = {"x-csrf-token": ana.open("push").response.json()["csrf"]} if has_header else None
+    answer = ana.read(request).submission("Approve", headers=headers)
+    assert send_slowly(answer, lambda: ana.open("settings").press("Sign out")) == 401
+    assert human.get(request.id).status == "pending"
+
+
+@on_sqlite
+def test_an_admin_demoted_before_their_form_has_arrived_gets_no_link(human, sign_in):
+    admin = sign_in("ana", admin=True)
+    form = {"csrf": admin.open("push").response.json()["csrf"], "person": "ben"}
+    call = admin.build_request("POST", f"{admin.root}operator/people", data=form)
+    assert send_slowly(call, lambda: None) == 200
+    assert send_slowly(call, lambda: human.add_person("ana", admin=False)) == 403

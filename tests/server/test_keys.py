@@ -1,10 +1,12 @@
 import re
+from functools import partial
 
 import pytest
 
 from sayso._domain.audit import EventFilter
 from tests.server.support import Caller, ok, one_database, refused
 from tests.support.server import RunningServer
+from tests.support.slow_bodies import send_slowly
 
 
 @one_database
@@ -37,6 +39,26 @@ def test_a_key_revoked_elsewhere_stops_at_once(agent, lead, admin, make_human):
     refused(agent.get("/v1/requests"), 401, "BAD_KEY")
     admin.delete("/v1/people/lead")
     refused(lead.get("/v1/requests"), 401, "BAD_KEY")
+
+
+def test_a_key_revoked_before_its_answer_has_arrived_decides_nothing(agent, lead, admin, engine):
+    request_id = agent.ask(to="lead")
+    path, body = f"/v1/requests/{request_id}/decision", {"answer": "approve", "by": "lead"}
+    revoke = partial(engine.operations.revoke_key, "lead")
+    assert send_slowly(lead.build_request("POST", path, json=body), revoke) == 401
+    assert agent.ids(status="pending") == [request_id]
+    assert send_slowly(admin.build_request("POST", path, json=body), lambda: None) == 200
+    assert agent.ids(status="approved") == [request_id]
+
+
+@one_database
+def test_no_route_takes_a_body_that_arrives_after_its_key_is_revoked(caller, engine):
+    paths = ok(caller().get("/openapi.json"))["paths"]
+    routes = [(verb, path) for path in paths for verb in paths[path] if verb in ("post", "put")]
+    for method, path in [*routes, ("post", "/internal/events"), ("post", "/internal/cancel")]:
+        url, headers = re.sub(r"\{\w+\}", "x", path), {"sayso-protocol": "1"}
+        call = caller("root", "admin").build_request(method, url, json={}, headers=headers)
+        assert send_slowly(call, partial(engine.operations.revoke_key, "root")) == 401, path
 
 
 def test_an_agent_sees_only_its_own_and_decides_nothing(agent, caller, admin):

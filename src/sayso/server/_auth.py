@@ -1,5 +1,6 @@
 """From a call's bearer key to what that key may do."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import Depends
@@ -10,19 +11,26 @@ from sayso._domain.errors import BadKey
 from sayso._domain.keys import ApiKey
 from sayso._service.access import Access
 from sayso._service.engine import Engine
+from sayso.server._bodies import read_body
 from sayso.server._context import context_of
 
 
 async def access_of(request: Request) -> Access:
-    """Call it before reading the body, so that a stranger's is never read."""
+    """The key is checked before the body is read, so that a stranger's never is."""
     context = context_of(request)
     _token(request)
     engine = await context.started()
     key = await engine.store.run(lambda: authenticate(request, engine))
-    request.state.sayso_key = key.id  # for the log
+    request.scope["sayso.key"] = key.id  # for the log
     context.rate_limit.spend(key.id)
+    waited = asyncio.Event()
+    asyncio.get_running_loop().call_soon(waited.set)  # runs first only if something below waits
     if not engine.is_ready:
         await run_in_threadpool(engine.get_ready)
+    if request.method in ("POST", "PUT"):
+        await read_body(request)
+    if waited.is_set():  # a caller can hold its body back until its key has been revoked
+        await engine.store.run(lambda: authenticate(request, engine))
     return Access(engine, key)
 
 

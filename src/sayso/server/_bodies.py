@@ -65,6 +65,14 @@ def json_response(
 
 
 async def read_body(request: Request) -> bytearray:
+    """Kept in the scope: some servers share `request.state` between a connection's calls."""
+    if "sayso.body" not in request.scope:
+        request.scope["sayso.body"] = await _receive(request)
+    body: bytearray = request.scope["sayso.body"]
+    return body
+
+
+async def _receive(request: Request) -> bytearray:
     refusal = f"The body is larger than {MAX_BODY_BYTES // 1024**2} MB."
     announced = request.headers.get("content-length", "")
     if announced.isdecimal() and float(announced) > MAX_BODY_BYTES:

@@ -27,7 +27,7 @@ class CallLog:
                     "route": getattr(scope.get("route"), "path", "-"),
                     "status": message["status"],
                     "ms": round((time.monotonic() - started) * 1000),
-                    "key": scope.get("state", {}).get("sayso_key", "-"),
+                    "key": scope.get("sayso.key", "-"),
                 }
                 line = "%(method)s %(route)s %(status)s %(ms)s ms %(key)s"
                 log.debug(line, facts, extra={"facts": facts})

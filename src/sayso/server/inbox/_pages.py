@@ -90,7 +90,7 @@ def root_of(request: Request) -> str:
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
-    session = getattr(request.state, "inbox_session", None)
+    session = request.scope.get("sayso.session")
     common = {
         "root": root_of(request),
         "viewer": session and session.viewer,

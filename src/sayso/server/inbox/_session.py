@@ -76,25 +76,24 @@ async def _by_link(request: Request, engine: Started, token: str) -> Session:
 
 
 async def _admit(request: Request, session: Session) -> Session:
-    request.state.inbox_session = session
+    request.scope["sayso.session"] = session
     if request.method not in ("GET", "HEAD"):
         await run_in_threadpool(check_origin, request, session.engine)
-        given = request.headers.get(CSRF_HEADER) or (await _form(request)).get("csrf", "")
+        form = await _form(request)
+        given = request.headers.get(CSRF_HEADER) or form.get("csrf", "")
         if not hmac.compare_digest(given.encode(), session.csrf.encode()):
             raise NotAllowed(_FORGED)
+        # A form can be held back until its device has been signed out.
+        session = request.scope["sayso.session"] = await run_in_threadpool(renewed, session)
     return session
 
 
 async def _form(request: Request) -> dict[str, str]:
-    if not hasattr(request.state, "inbox_form"):
-        try:
-            text = (await read_body(request)).decode()
-            pairs = parse_qsl(text, keep_blank_values=True, errors="strict")
-        except UnicodeError:
-            raise InvalidCall("The form is not UTF-8 text.") from None
-        request.state.inbox_form = dict(pairs)
-    form: dict[str, str] = request.state.inbox_form
-    return form
+    try:
+        text = (await read_body(request)).decode()
+        return dict(parse_qsl(text, keep_blank_values=True, errors="strict"))
+    except UnicodeError:
+        raise InvalidCall("The form is not UTF-8 text.") from None
 
 
 SignedIn = Annotated[Session, Depends(_signed_in)]
