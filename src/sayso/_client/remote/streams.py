@@ -85,7 +85,8 @@ async def _follow(http: httpx2.AsyncClient, subscription: Subscription) -> None:
 
 async def _open(http: httpx2.AsyncClient, subscription: Subscription) -> httpx2.Response:
     """Not cancelled half-way, which would leave a warning about a coroutine in the user's log."""
-    request = http.build_request("POST", "events", json=subscription.topics)
+    uncompressed = {"accept-encoding": "identity"}  # a compressor on the way may hold events back
+    request = http.build_request("POST", "events", json=subscription.topics, headers=uncompressed)
     opening = asyncio.create_task(http.send(request, stream=True))
     try:
         return await asyncio.shield(opening)
