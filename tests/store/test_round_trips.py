@@ -71,7 +71,7 @@ def test_the_counts_of_a_submit_a_decision_and_a_read(postgres, database_url, tm
         url = wire.url(database_url.rpartition("/")[2])
         with sayso_server(tmp_path / "server", url) as server:
             counts = asyncio.run(count_calls(server, wire))
-    assert counts == {"submit": Count(4, 2, 3), "decide": Count(5, 2, 3), "read": Count(2, 0, 2)}
+    assert counts == {"submit": Count(3, 2, 2), "decide": Count(4, 2, 2), "read": Count(1, 0, 1)}
 
 
 def test_an_expected_read_gives_what_a_plain_one_does(store):

@@ -14,6 +14,7 @@ from pydantic import BaseModel, RootModel, Secret, SecretBytes, SecretStr, TypeA
 from pydantic_core import to_jsonable_python
 
 from sayso._domain.limits import MAX_BYTES, MAX_DEPTH
+from sayso._domain.records import field_names
 
 T = TypeVar("T")
 
@@ -63,6 +64,8 @@ def holds_secret(value: Any) -> bool:
 
 def to_json(value: object) -> Any:
     """Convert `value`, giving up with `NotStorable` as soon as it passes a limit."""
+    if value is None or (type(value) is str and len(value) < MAX_BYTES):
+        return value
     budget = MAX_BYTES
 
     def convert(value: Any, depth: int) -> Any:
@@ -111,8 +114,7 @@ def _scalar(value: object) -> Any:
 
 
 def check_size(data: Any) -> None:
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-    if len(text.encode(errors="replace")) > MAX_BYTES:
+    if len(_encode_unescaped(data).encode(errors="replace")) > MAX_BYTES:
         raise Oversized(TOO_LARGE)
 
 
@@ -150,7 +152,7 @@ def dump(record: object) -> Any:
     if isinstance(record, tuple):
         return [dump(item) for item in record]
     cls: type = type(record)
-    if (names := _field_names(cls)) is None:
+    if (names := field_names(cls)) is None:
         return record.isoformat() if hasattr(record, "isoformat") else record
     return {
         name: value if type(value := getattr(record, name)) in _PLAIN else dump(value)
@@ -158,11 +160,22 @@ def dump(record: object) -> Any:
     }
 
 
-@cache
-def _field_names(cls: type) -> tuple[str, ...] | None:
-    if not dataclasses.is_dataclass(cls):
-        return None
-    return tuple(field.name for field in dataclasses.fields(cls))
+def _outer_layer(record: Any) -> Any:
+    """One step of `dump`. The encoder, which is written in C, goes through what is inside."""
+    cls: type = type(record)
+    if (names := field_names(cls)) is None:
+        if not hasattr(record, "isoformat"):
+            raise TypeError(f"A {cls.__name__} has no JSON form.")
+        return record.isoformat()
+    fields = getattr(record, "__dict__", {})
+    return fields if tuple(fields) == names else {name: getattr(record, name) for name in names}
+
+
+# Compact JSON text of data that may hold Sayso's dataclasses: the same as that of their `dump`.
+encode = json.JSONEncoder(separators=(",", ":"), default=_outer_layer).encode
+_encode_unescaped = json.JSONEncoder(
+    separators=(",", ":"), default=_outer_layer, ensure_ascii=False
+).encode
 
 
 def load(cls: type[T], data: Any) -> T:

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -38,7 +37,7 @@ def body_of(request: Request, thread: RunKey | None, edited_at: str | None = Non
     }
     kind, moment = (request.status, decision["decided_at"]) if decision else ("edited", edited_at)
     event = {"type": f"request.{kind}", "timestamp": moment, "data": data}
-    return json.dumps(event, separators=(",", ":")).encode()
+    return jsondata.encode(event).encode()
 
 
 def new_secret() -> str:

@@ -153,7 +153,7 @@ def add(
         "agent": agent,
         "key": submission.key,
         "fingerprint": submission.fingerprint() if submission.key else None,
-        "submission": jsondata.dump(submission),
+        "submission": vars(submission) | {"question": vars(submission.question)},
         "status": "pending",
         "revision": 1,
         "quorum": quorum,
@@ -252,9 +252,9 @@ def save(tx: Tx, request: Request) -> tuple[str | None, Any]:
         "args": request.args if request.revision > 1 else None,
         "quorum": request.quorum,
         "risk": request.risk,
-        "state": {name: jsondata.dump(value) for name, value in state.items()} or None,
+        "state": state or None,
         "approved_by": list(request.approved_by),
-        "decision": None if decision is None else jsondata.dump(decision),
+        "decision": decision,
         "decided_at": None if decision is None else decision.decided_at.timestamp(),
     }
     [row] = tx.rows(_FOLLOWERS, id=request.id)

@@ -71,7 +71,7 @@ def json_response(
     media_type: str = "application/json",
 ) -> Response:
     """`data` may hold dataclasses. The text is ASCII, since UTF-8 has no lone surrogates."""
-    text = json.dumps(data, separators=(",", ":"), default=jsondata.dump)
+    text = jsondata.encode(data)
     safe = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
     return Response(f"{text}\n", status, {**safe, **(headers or {})}, media_type)
 

@@ -61,12 +61,12 @@ def test_a_shutdown_ends_it_with_an_ordinary_reply(server, agent):
 
 @one_database
 def test_a_shutdown_needs_no_database_to_end_it(server, agent, engine, monkeypatch):
-    def unreachable(engine, token):
+    def unreachable(work):
         raise StorageError("The database is down.")
 
     reply = poll(server, agent, agent.ask())
     eventually(lambda: all(one._task for one in subscriptions(server)))
-    monkeypatch.setattr(type(engine), "authenticate", unreachable)
+    monkeypatch.setattr(engine.store, "read", unreachable)
     server.stop()
     assert ok(reply.result(20))["status"] == "pending"
 

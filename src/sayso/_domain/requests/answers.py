@@ -1,7 +1,7 @@
 """The one place that says what an answer does to a request, and how approvals are counted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from sayso._domain.errors import (
 from sayso._domain.forms import validation
 from sayso._domain.people import ANYONE, OPERATOR
 from sayso._domain.policy.rules import Rule
+from sayso._domain.records import replace
 from sayso._domain.requests import seats
 from sayso._domain.requests.decision import AUTO_APPROVE, POLICY, STANDING, Decision
 from sayso._domain.requests.request import (
@@ -252,7 +253,9 @@ def is_overdue(request: Request, now: datetime) -> bool:
 
 def _ended(request: Request, status: Any, now: datetime, **outcome: Any) -> Request:
     outcome["stand_ins"] = seats.behind(request, outcome.get("by", ()))
-    decision = Decision[Any](request_id=request.id, status=status, decided_at=now, **outcome)
+    decision: Decision[Any] = Decision(
+        request_id=request.id, status=status, decided_at=now, **outcome
+    )
     return replace(request, status=status, decision=decision, edit=None)
 
 

@@ -14,12 +14,16 @@ SHAPE = ("options", "schema", "action", "args", "editable", "allow", "args_schem
 
 
 def request_data(request: Request) -> dict[str, Any]:
-    """The request's fields but `source`, and the properties that the Python objects have."""
-    data: dict[str, Any] = jsondata.dump(request)
+    """The request's fields but `source`, and the properties that the Python objects have.
+
+    Its values are still to be encoded: they include dataclasses and dates.
+    """
+    data = {"id": request.id, "status": request.status} | vars(request)
     del data["source"]
-    if request.decision is not None:
-        data["decision"]["approved"] = request.decision.approved
-    return {"id": request.id, "status": request.status} | data | {"reachable": request.reachable}
+    if (decision := request.decision) is not None:
+        data["decision"] = vars(decision) | {"approved": decision.approved}
+    data["reachable"] = request.reachable
+    return data
 
 
 def options_of(submission: Submission) -> dict[str, Any]:

@@ -53,8 +53,8 @@ def build_question(text: object, options: Mapping[str, Any]) -> Question:
         allow=_allowed(kind, options.get("allow"), bool(particular.get("editable"))),
         title=_text(options.get("title"), "title"),
         details=_details(options.get("details")),
-        links=_links(options.get("links") or ()),
-        formats=_formats(options.get("formats") or {}),
+        links=_links(options.get("links")),
+        formats=_formats(options.get("formats")),
         risk=read_risk(options.get("risk")),
         standing=_standing(options.get("standing"), kind),
         attachments=attachments.read_option(options.get("attachments") or ()),
@@ -97,6 +97,8 @@ def _names(value: Any, option: str) -> list[str]:
 
 
 def _links(value: Any) -> tuple[tuple[str, str], ...]:
+    if not value:
+        return ()
     if isinstance(value, Mapping):
         labels, addresses = _names(list(value), "links"), _names(list(value.values()), "links")
         pairs = list(zip(labels, addresses, strict=True))
@@ -109,6 +111,8 @@ def _links(value: Any) -> tuple[tuple[str, str], ...]:
 
 
 def _formats(value: object) -> dict[str, str]:
+    if not value:
+        return {}
     formats = as_json(value, "formats")
     if not isinstance(formats, dict) or not all(
         isinstance(language, str) and _LANGUAGE.fullmatch(fold(language))

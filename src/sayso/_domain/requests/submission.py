@@ -225,8 +225,8 @@ class Submission:
         """A hash of the content. It leaves out empty values, so that new options change none."""
         if self.identity is not None:
             return self.identity
-        content = jsondata.dump(self.question) | {
-            **{name: getattr(self, name) for name, one in _OPTIONS.items() if one.is_content},
+        content = vars(self.question) | {
+            **{name: getattr(self, name) for name in _CONTENT},
             "editable": sorted(self.question.editable),
             "links": sorted(self.question.links),
             "attachments": [[one.name, one.sha256] for one in self.question.attachments],
@@ -242,6 +242,7 @@ _OPTIONS: dict[str, _Option] = {
     for name, kind in Submission.__annotations__.items()
     if hasattr(kind, "__metadata__")
 }
+_CONTENT = [name for name, option in _OPTIONS.items() if option.is_content]
 _WEBHOOKS = [name for name, option in _OPTIONS.items() if option.read is _url]
 
 
@@ -270,7 +271,7 @@ def build_submission(text: object, options: Mapping[str, Any]) -> Submission:
     submission = Submission(question=question, **read)
     _check_combination(submission)
     try:
-        jsondata.check_size(jsondata.dump(submission))
+        jsondata.check_size(submission)
     except jsondata.NotStorable as error:
         raise InvalidQuestion(f"The request {error}. Put long content behind a link.") from None
     python_types.remember_for_request(submission.id, question.schema)

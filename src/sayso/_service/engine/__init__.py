@@ -175,6 +175,8 @@ class Engine(
     def authenticate(self, token: str) -> ApiKey | None:
         return self.store.read(lambda tx: keys.with_token(tx, token))
 
+    key_in_force = staticmethod(keys.in_force)
+
     @property
     def is_ready(self) -> bool:
         return self._ready.is_set()

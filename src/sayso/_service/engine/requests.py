@@ -1,7 +1,6 @@
 """The engine's operations on requests, and how much of a request each key is shown."""
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from sayso._domain.admin import Page
 from sayso._domain.errors import (
@@ -12,6 +11,7 @@ from sayso._domain.errors import (
     NotFound,
 )
 from sayso._domain.people import OPERATOR, check_name
+from sayso._domain.records import replace
 from sayso._domain.requests.answers import Answer, is_overdue
 from sayso._domain.requests.request import CheckedEdit, Need, Request, is_asked_by_rule, read_status
 from sayso._domain.requests.submission import Submission

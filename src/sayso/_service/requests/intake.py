@@ -1,13 +1,13 @@
 """A new request: judging it by the policy, storing it, and asking its first approvers."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
-from sayso._domain import jsondata, topics
+from sayso._domain import topics
 from sayso._domain.errors import KeyConflict, Unreachable
 from sayso._domain.forms import python_types
 from sayso._domain.people import OPERATOR
 from sayso._domain.policy.rules import Rule
+from sayso._domain.records import replace
 from sayso._domain.requests import answers
 from sayso._domain.requests.request import Need, Request, is_approval
 from sayso._domain.requests.submission import DEFAULT_EXPIRY, Submission
@@ -65,7 +65,7 @@ def submit(
     attachments.keep_for(tx, request)
     if spared_by != "when" or (rule and rule.then != "allow"):
         webhooks.register(tx, context.signer, submission)
-    trail |= {"question": jsondata.dump(submission.question), "requested_by": requested_by}
+    trail |= {"question": submission.question, "requested_by": requested_by}
     if not asks:
         return _end_unasked(tx, request, rule, spared_by, trail)
     with_all_needs = replace(request, needs=tuple(ruled)) if ruled else request

@@ -1,17 +1,27 @@
 """Queries on API keys and their webhook secrets. Of a key itself, only the hash is stored."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, select, update
 
 from sayso._domain.admin import ApiKey, NewKey
-from sayso._store.db.database import Prepared, Tx, from_row
+from sayso._domain.errors import SaysoError
+from sayso._store.db.database import Precondition, Prepared, Tx, from_row
 from sayso._store.people import hashed
 from sayso._store.tables import keys
 
 _WITH_TOKEN = Prepared(
     select(*keys.c["id", "name", "role", "created_at", "revoked_at"]).where(
         keys.c.token_hash == bindparam("hash"), keys.c.revoked_at.is_(None)
+    )
+)
+_IN_FORCE = Prepared(
+    select(keys.c.id).where(
+        keys.c.token_hash == bindparam("hash"),
+        keys.c.revoked_at.is_(None),
+        keys.c.name == bindparam("name"),
+        keys.c.role == bindparam("role"),
     )
 )
 
@@ -24,6 +34,12 @@ def add(tx: Tx, new: NewKey) -> None:
 
 def with_token(tx: Tx, token: str) -> ApiKey | None:
     return next((from_row(ApiKey, row) for row in tx.rows(_WITH_TOKEN, hash=hashed(token))), None)
+
+
+def in_force(token: str, key: ApiKey, refusal: Callable[[], SaysoError]) -> Precondition:
+    """That the token is not revoked, and still has the name and the role of `key`."""
+    values = {"hash": hashed(token), "name": key.name, "role": key.role}
+    return Precondition(_IN_FORCE, values, refusal)
 
 
 def every(tx: Tx) -> list[ApiKey]:

@@ -9,14 +9,16 @@ from abc import ABC, abstractmethod
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, Dialect, Executable, Table
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.sql import visitors
 
+from sayso._domain import jsondata
 from sayso._domain.concurrency import Clock
 from sayso._domain.errors import SaysoError, StorageError
 from sayso._domain.forms.validation import CheckNeeded, check_results
@@ -26,8 +28,6 @@ T = TypeVar("T")
 AnyRow = sa.Row[*tuple[Any, ...]]
 Insert = Callable[[Table], Any]
 _Result = sa.CursorResult[*tuple[Any, ...]]
-
-_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
 def as_datetime(seconds: float) -> datetime:
@@ -51,7 +51,7 @@ class Json(sa.TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else _COMPACT.encode(value)
+        return None if value is None else jsondata.encode(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else json.loads(value)
@@ -116,7 +116,7 @@ class Compiled:
         parameters = [values[name] for name in self._names]
         for place in self._json:
             if parameters[place] is not None:
-                parameters[place] = _COMPACT.encode(parameters[place])
+                parameters[place] = jsondata.encode(parameters[place])
         return parameters
 
     def row(self, raw: Sequence[Any]) -> Any:
@@ -245,6 +245,40 @@ class Tx(ABC):
         self._store.lock_directory(self.connection)
 
 
+class Precondition(NamedTuple):
+    """A read that has to find a row, or else a transaction is undone and raises `refusal`."""
+
+    query: Prepared
+    values: Mapping[str, Any]
+    refusal: Callable[[], SaysoError]
+
+    def during(self, function: Callable[..., T], *args: Any) -> T:
+        """Call `function`, with this condition on each of its transactions."""
+        before = _precondition.set(self)
+        try:
+            return function(*args)
+        finally:
+            _precondition.reset(before)
+
+
+_precondition = ContextVar[Precondition | None]("sayso_precondition", default=None)
+
+
+def _with_precondition(work: Callable[[Tx], T]) -> Callable[[Tx], T]:
+    """It travels with the reads of `work`. It is tested last, so none of those is newer."""
+    if (condition := _precondition.get()) is None:
+        return work
+
+    def checked(tx: Tx) -> T:
+        tx.expect(condition.query, **condition.values)
+        result = work(tx)
+        if not tx.rows(condition.query, **condition.values):
+            raise condition.refusal()
+        return result
+
+    return checked
+
+
 class Store(ABC):
     description: str
     dialect: Dialect
@@ -269,6 +303,7 @@ class Store(ABC):
         results: dict[str, Any] = {}  # `validation` explains why its checks run outside
         lasting: dict[str, Callable[[Tx], object]] = {}
         stored: set[str] = set()
+        work = _with_precondition(work)
 
         def work_with_results(tx: Tx) -> T:
             token = check_results.set(results)  # set here, because SQLite writes on another thread
@@ -293,8 +328,11 @@ class Store(ABC):
     @abstractmethod
     def _write(self, work: Callable[[Tx], T], directory: bool) -> T: ...
 
+    def read(self, work: Callable[[Tx], T]) -> T:
+        return self._read(_with_precondition(work))
+
     @abstractmethod
-    def read(self, work: Callable[[Tx], T]) -> T: ...
+    def _read(self, work: Callable[[Tx], T]) -> T: ...
 
     @abstractmethod
     async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:

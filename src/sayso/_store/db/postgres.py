@@ -121,11 +121,11 @@ class PostgresStore(Store):
             return result
 
         try:
-            return self.read(locked)
+            return self._read(locked)
         except _DirectoryInUse:
             return self._write(work, directory=True)
 
-    def read(self, work: Callable[[PostgresTx], T]) -> T:
+    def _read(self, work: Callable[[PostgresTx], T]) -> T:
         if not self._free.acquire(timeout=coordination.time_left(_POOL_SECONDS)):
             raise self._failure(TimeoutError(f"all {_CONNECTIONS} connections are busy"))
         try:

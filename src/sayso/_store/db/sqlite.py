@@ -259,7 +259,7 @@ class SqliteStore(Store):
         [outcome] = future.result()
         return cast(T, outcome.unwrap())
 
-    def read(self, work: Callable[[Tx], T]) -> T:
+    def _read(self, work: Callable[[Tx], T]) -> T:
         try:
             if self._thread.group is not None:
                 return work(SqliteTx(self, self._thread.group[0]))

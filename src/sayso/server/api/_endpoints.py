@@ -189,11 +189,9 @@ class Operation:
         self.caller.check()
         return self.method(*self.args)
 
-    def read(self) -> Any:
-        """For a method that only reads. Checking last, it gives nothing newer than a revocation."""
-        found = self.method(*self.args)
-        self.caller.check()
-        return found
+    def in_database(self) -> Any:
+        """For a method that does nothing but transactions, each of which then checks the key."""
+        return self.caller.checking(self.method, *self.args)
 
 
 @dataclass

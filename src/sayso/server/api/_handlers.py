@@ -44,7 +44,7 @@ async def _page_or_export(call: ApiCall) -> Response:
 async def _quick_write(call: ApiCall) -> Response:
     """`Store.run` spares a short write the hand-over to a thread of the pool."""
     operation = call.operation()
-    return call.reply(operation, await call.engine.store.run(operation, writes=True))
+    return call.reply(operation, await call.engine.store.run(operation.in_database, writes=True))
 
 
 async def _submit(call: ApiCall) -> Response:
@@ -54,7 +54,7 @@ async def _submit(call: ApiCall) -> Response:
     if _SLOW_TO_CHECK.isdisjoint(call.body):
         return await _quick_write(call)
     operation = await run_in_threadpool(call.operation)
-    return call.reply(operation, await call.engine.store.run(operation, writes=True))
+    return call.reply(operation, await call.engine.store.run(operation.in_database, writes=True))
 
 
 async def _decide(call: ApiCall) -> Response:
@@ -80,7 +80,7 @@ async def _open_call(call: ApiCall) -> Response:
 async def _get_request(call: ApiCall) -> Response:
     get, topic = call.operation(), topics.request(fold(call.url_fields["id"]))
     found = await _long_poll(
-        call, topic, get.read, lambda one: one.decision is not None, _wait(call)
+        call, topic, get.in_database, lambda one: one.decision is not None, _wait(call)
     )
     return call.reply(get, found)
 

@@ -1,10 +1,12 @@
 """Who makes a call: its API key, which is looked up in the database for every call.
 
 So a key that is revoked on any replica stops at once. The server remembers only whose key a token
-was, which lets it check the key and do the call's work in one visit to the database's thread.
+was, which lets it check the key and do the call's work in one transaction.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -14,10 +16,12 @@ from sayso._domain.errors import BadKey
 from sayso._service.engine import Engine
 from sayso.server._http import context_of
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, repr=False)
 class Caller:
-    """`engine` acts for the key. It is used only together with `check`."""
+    """`engine` acts for the key. It is used only together with `check` or `checking`."""
 
     token: str
     key: ApiKey
@@ -27,6 +31,10 @@ class Caller:
         """Blocks. It also fails if the key has a new name, as after two people were merged."""
         if self.engine.authenticate(self.token) != self.key:
             raise _bad_key()
+
+    def checking(self, method: Callable[..., T], *args: Any) -> T:
+        """Call one of the engine's methods, with `check` as a part of each of its transactions."""
+        return self.engine.key_in_force(self.token, self.key, _bad_key).during(method, *args)
 
 
 async def remembered_caller(request: Request) -> Caller:
