@@ -1,16 +1,19 @@
 """What time has brought about stays so when the clock is then set back."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from sayso import AlreadyDecided
 from sayso._domain.requests.answers import Answer
+from sayso._domain.requests.request import CheckedEdit
+from sayso._domain.requests.submission import build_submission
 from sayso._service.requests.timers import fire_timer
 from sayso._store import outbox
 from sayso.channels import Sender
 from tests.support.policy import apply
-from tests.support.recorder import Inbox, events, jobs, store_of
+from tests.support.recorder import Inbox, events, jobs, settle, store_of, timers
 from tests.support.waiting import eventually
 
 HOUR = 3600
@@ -35,6 +38,49 @@ def test_a_rules_escalation_that_a_worker_has_found_due_happens(human):
     [job] = [outbox.Job(*job) for job in jobs(human) if job.kind == "escalate"]
     store_of(human).write(lambda tx: fire_timer(tx, human._core.backend().context, job))
     assert human.get(request.id).approvers == ("ana", "ben")
+
+
+def ask_with_escalation(human):
+    options = {"action": "pay", "args": {"amount": 1}, "editable": True, "to": "ana"}
+    options |= {"escalate_after": HOUR, "escalate_to": "ben", "expires_in": 100 * HOUR}
+    submission = replace(build_submission("Pay?", options), checks_edits=True)
+    return human._core.backend().submit(submission)
+
+
+def edit_for(human, request, person):
+    """Ana makes an edit for which the agent asks `person`, and later their deputy."""
+    about = {"request_id": request.id, "revision": request.revision}
+    args = {"amount": request.args["amount"] + 1}
+    edit = human.decide(request.id, "approve", by="ana", args=args, revision=request.revision).edit
+    options = {"to": person, "escalate_to": f"{person}-deputy"}
+    checked = CheckedEdit(**about, edit=edit, args=args, options=options)
+    return human._core.backend().settle_edit(checked)
+
+
+@pytest.mark.parametrize("was_edited_before", [False, True])
+def test_an_edit_is_escalated_at_once_if_its_request_has_been(human, clock, was_edited_before):
+    request = ask_with_escalation(human)
+    if was_edited_before:
+        request = edit_for(human, request, "cy")
+    clock.advance(2 * HOUR)
+    settle(human)
+    clock._offset = 0
+    assert "cfo-deputy" in edit_for(human, request, "cfo").approvers
+    assert timers(human) == ["expire"]
+    after = human.decide(request.id, "approve", by="cfo-deputy", revision=request.revision + 1)
+    assert after.status == ("pending" if was_edited_before else "approved")
+    assert events(human, request).count("escalated") == 1
+
+
+def test_an_edit_waits_for_an_escalation_that_is_still_to_come(human, clock):
+    request = ask_with_escalation(human)
+    for person in ("cy", "cfo"):
+        request = edit_for(human, request, person)
+    assert request.approvers == ("ana", "cfo", "cy")
+    clock.advance(2 * HOUR)
+    settle(human)
+    assert {"ben", "cy-deputy", "cfo-deputy"} < set(human.get(request.id).approvers)
+    assert events(human, request).count("escalated") == 1
 
 
 def answer_the_engine(it):

@@ -27,7 +27,9 @@ _NEW = given(
 _ADD = Prepared(outbox.insert().inline().values(_NEW).values(attempts=0))
 # With `concat`, SQLite cannot choose the index that holds every request's timers.
 _IS_TIMER = outbox.c.queue.concat("") == TIMERS
-_CLEAR_TIMERS = Prepared(delete(outbox).where(outbox.c.request_id == bindparam("id"), _IS_TIMER))
+_IS_ITS_TIMER = (outbox.c.request_id == bindparam("id")) & _IS_TIMER
+_TIMERS_OF = Prepared(select(*outbox.c["kind", "due_at"]).where(_IS_ITS_TIMER))
+_CLEAR_TIMERS = Prepared(delete(outbox).where(_IS_ITS_TIMER))
 
 # The dispatcher runs these after every commit that queues a job, so they are built only once.
 _LANE = bindparam("lane", type_=Text)
@@ -120,6 +122,12 @@ def add_once(tx: Tx, kind: str, queue: str, lane: str, payload: Any, delay: floa
 
 def set_timer(tx: Tx, kind: str, request_id: str, delay: float) -> None:
     add(tx, kind, TIMERS, TIMERS, request_id=request_id, delay=delay)
+
+
+def timer_times(tx: Tx, kind: str, request_id: str) -> list[float]:
+    """When the request's timers of this kind are due, of those that have yet to fire."""
+    found = tx.rows(_TIMERS_OF, id=request_id)
+    return [row.due_at for row in found if row.kind == kind and row.due_at is not None]
 
 
 def clear_timers(tx: Tx, request_id: str) -> None:

@@ -27,6 +27,7 @@ from sayso._store.requests import Approver
 log = logging.getLogger("sayso")
 
 EXPIRE, REMIND, ESCALATE = "expire", "remind", "escalate"  # kinds of timer
+ROUNDING_SECONDS = 0.001  # between a need's time and that of its timer
 
 
 def of_agent(
@@ -186,9 +187,19 @@ def of_edit(tx: Tx, context: ServiceContext, request: Request, again: Submission
     """What the agent's own options come to for an edited value."""
     asked, quorum = of_agent(tx, context, again, request.requested_by)
     later, at = again.escalate_to or (), _escalation_time(request, again)
-    if later and tx.now >= (at or 0):
+    if later and _has_come(tx, request, at or 0):
         asked |= without_requester(tx, request.requested_by, audience.named(tx, later))
     return Need(asked=tuple(sorted(asked)), quorum=quorum, escalate_to=later, escalate_at=at)
+
+
+def _has_come(tx: Tx, request: Request, at: float) -> bool:
+    """Whether the agent's time to escalate has come, even if the clock has since been set back."""
+    if tx.now >= at:
+        return True
+    had_timer = not request.needs or at in [need.escalate_at for need in request.needs]
+    return had_timer and all(
+        abs(due - at) > ROUNDING_SECONDS for due in outbox.timer_times(tx, ESCALATE, request.id)
+    )
 
 
 def _escalation_time(request: Request, submission: Submission) -> float | None:

@@ -13,15 +13,13 @@ from sayso._service.context import ServiceContext
 from sayso._service.delivery import cards
 from sayso._service.people import away
 from sayso._service.requests import lifecycle, needs, stand_ins
-from sayso._service.requests.needs import EXPIRE, REMIND
+from sayso._service.requests.needs import EXPIRE, REMIND, ROUNDING_SECONDS
 from sayso._store import absences, outbox, requests
 from sayso._store.admin import audit
 from sayso._store.db.database import Tx
 from sayso._store.requests import Approver
 
 log = logging.getLogger("sayso")
-
-_ROUNDING_SECONDS = 0.001
 
 # What to do when a feature's own timer fires, by its kind. The function gets the request's id.
 timer_handlers: dict[str, Callable[[Tx, ServiceContext, str], None]] = {}
@@ -83,7 +81,7 @@ def _escalate(tx: Tx, context: ServiceContext, request: Request, now: float) -> 
 
     def widened(need: Need) -> Need:
         """Each need has its own time, or an agent's timer could bring a rule's people in early."""
-        if (need.escalate_at or 0) > now + _ROUNDING_SECONDS:
+        if (need.escalate_at or 0) > now + ROUNDING_SECONDS:
             return need
         return replace(need, asked=tuple(sorted({*need.asked, *bring_in(need.escalate_to, need)})))
 
