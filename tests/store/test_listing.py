@@ -3,7 +3,12 @@
 import itertools
 import random
 
+import pytest
+from sqlalchemy import insert
+
 from sayso._store import listing, outbox, requests, tables
+from sayso._store.admin import overview
+from sayso._store.inbox import pages
 from tests.support.recorder import store_of
 
 DAY = 86400
@@ -55,3 +60,41 @@ def test_a_page_is_filled_up_when_a_request_ends_while_it_is_read(human, monkeyp
     monkeypatch.setattr(listing, "get_many", cancel_then_load)
     page = store_of(human).write(lambda tx: listing.search(tx, None, "pending", None, 2, None))
     assert [one.id for one in page] == rest[:2]
+
+
+def change_after_first_query(tx, table, where, **values):
+    """As another process can on PostgreSQL, where each statement sees the latest commits."""
+
+    def execute(statement):
+        del tx.execute
+        rows = tx.execute(statement).freeze()
+        tx.update(table, where, **values)
+        return rows()
+
+    tx.execute = execute
+
+
+def test_a_thread_that_moves_between_the_wanted_statuses_is_listed(store):
+    threads = tables.threads
+    row = {"agent": "shop", "runner": "graph", "progress": {}, "wakes": 0, "due": False}
+
+    def read(tx):
+        for name, status in (("a", "waiting"), ("b", "running"), ("c", "finished")):
+            own = {"id": name, "thread_id": name, "status": status, "updated_at": 0}
+            tx.execute(insert(threads).values(row | own))
+        change_after_first_query(tx, threads, threads.c.id == "a", status="running")
+        return overview.thread_page(tx, ["running", "waiting", "waiting"], None)
+
+    assert [one.thread_id for one in store.write(read).items] == ["a", "b"]
+
+
+@pytest.mark.parametrize("person", [None, "ana"])
+def test_an_open_request_whose_risk_is_raised_is_listed(human, person):
+    risky, first, second = (human.submit("Go?", to="ana", risk=r).id for r in ("high", None, None))
+    table, column = (tables.approvers, "request_id") if person else (tables.requests, "id")
+
+    def read(tx):
+        change_after_first_query(tx, table, table.c[column] == first, risk="high")
+        return pages.ids(tx, person, True, None, 5)
+
+    assert store_of(human).write(read) == [risky, second, first]

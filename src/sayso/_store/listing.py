@@ -1,9 +1,9 @@
 """Pages of requests, oldest first, that cost the same however many requests are stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, Select, exists, func, select, union_all
+from sqlalchemy import ColumnElement, Select, Subquery, exists, func, select, union_all
 
 from sayso._domain.requests.request import Request, Status
 from sayso._store.db.database import AnyRow, Tx
@@ -22,6 +22,14 @@ def leads_index(tx: Tx, column: ColumnElement[Any], value: str) -> ColumnElement
     """
     is_sqlite = tx.connection.dialect.name == "sqlite"
     return column == value if is_sqlite else column.between(value, value)
+
+
+def at_once(parts: Iterable[Query], limit: int) -> Subquery:
+    """Up to `limit` rows of each part, for one statement.
+
+    On PostgreSQL, a row could move between two statements to the part that was already read.
+    """
+    return union_all(*(select(part.limit(limit).subquery()) for part in parts)).subquery()
 
 
 def of_person(person: str, *order: ColumnElement[Any]) -> Query:
@@ -53,15 +61,13 @@ def search(
 def _places(
     tx: Tx, agent: str | None, status: str | None, person: str | None, start: int, limit: int
 ) -> Sequence[AnyRow]:
-    """One statement, so that a request that moves from one part to another is found once."""
     if person is None:
         parts = _anyones(tx, agent, status, start)
     else:
         parts = _theirs(person, agent, status, start)
     if status == "expired":  # the deadline holds before its timer has fired
         parts.append(_late(tx, person, agent, start))
-    together = union_all(*(select(part.limit(limit).subquery()) for part in parts)).subquery()
-    seq, request_id = together.c
+    seq, request_id = at_once(parts, limit).c
     query = select(seq.label("seq"), request_id.label("id")).order_by(seq).limit(limit)
     return tx.execute(query).all()
 

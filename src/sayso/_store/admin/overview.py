@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, func, literal_column, select
 from sayso._domain.admin import PAGE, Page, Statistics, StuckDelivery, ThreadSummary
 from sayso._store.admin.audit import BOUNDS, LONGER
 from sayso._store.db.database import Tx, from_row
-from sayso._store.listing import leads_index
+from sayso._store.listing import at_once, leads_index
 from sayso._store.outbox import TIMERS, WEBHOOK
 from sayso._store.requests import in_time, overdue, readable_by
 from sayso._store.tables import (
@@ -32,18 +32,17 @@ def thread_page(
 ) -> Page[ThreadSummary]:
     """Ordered by the primary key, since a thread's other columns change between pages."""
     columns = [column for column in threads.c if column is not threads.c.progress]
-    query = select(*columns).limit(PAGE)
+    query = select(*columns)
     if thread_id is not None:
         query = query.where(threads.c.thread_id == thread_id)
     if after is not None:
         query = query.where(threads.c.id > after)
     parts = [
         query.where(leads_index(tx, threads.c.status, one)).order_by(threads.c.status)
-        for one in statuses
+        for one in dict.fromkeys(statuses)
     ]
-    # Ids are digests of one length, which Python and the databases all sort alike.
-    by_id = {row.id: row for part in parts or [query] for row in tx.execute(part.order_by("id"))}
-    rows = [by_id[one] for one in sorted(by_id)[:PAGE]]
+    found = at_once((part.order_by(threads.c.id) for part in parts or [query]), PAGE)
+    rows = tx.execute(select(found).order_by(found.c.id).limit(PAGE)).all()
 
     asked = select(requests.c.thread, requests.c.id).where(
         requests.c.thread.in_([row.id for row in rows]),

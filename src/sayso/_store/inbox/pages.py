@@ -10,7 +10,7 @@ from sayso._domain.inbox import FormPost
 from sayso._domain.messaging import StoredMessage
 from sayso._store import kv, messaging
 from sayso._store.db.database import Tx
-from sayso._store.listing import leads_index, of_person
+from sayso._store.listing import at_once, leads_index, of_person
 from sayso._store.requests import in_time, overdue, readable_by
 from sayso._store.tables import approvers, messages, requests, senders, threads, watchers
 from sayso._store.tables import notes as kv_rows
@@ -50,8 +50,9 @@ def ids(
 
 def _open_ids(tx: Tx, person: str | None, before: str | None, limit: int) -> list[str]:
     table = requests if person is None else approvers
-    high = _open(tx, person).where(table.c.risk.is_not(None))
-    others = _open(tx, person).where(table.c.risk.is_(None))
+    are_open = _open(tx, person)
+    high = are_open.where(table.c.risk.is_not(None)).add_columns(literal(0))
+    others = are_open.where(table.c.risk.is_(None)).add_columns(literal(1))
     parts = [high, others]
     if before:
         start = tx.execute(
@@ -61,12 +62,8 @@ def _open_ids(tx: Tx, person: str | None, before: str | None, limit: int) -> lis
             return []
         is_older = table.c.seq < start.seq
         parts = [high.where(is_older), others] if start.risk else [others.where(is_older)]
-    found: list[str] = []
-    for part in parts:
-        if len(found) < limit:
-            page = part.limit(limit - len(found))
-            found += [request_id for _, request_id in tx.execute(page)]
-    return found
+    seq, request_id, rank = at_once(parts, limit).c
+    return tx.column(select(request_id).order_by(rank, seq.desc()).limit(limit))
 
 
 def count_open(tx: Tx, person: str, most: int) -> int:
@@ -92,6 +89,7 @@ def _open(tx: Tx, person: str | None) -> _Part:
 
 
 def _ended(tx: Tx, person: str | None) -> list[_Part]:
+    """The overdue come first, so that one whose expiry is stored meanwhile is not missed."""
     # With `+ 0`, SQLite cannot choose the index that holds every pending request in order.
     late = select(requests.c.expires_at, requests.c.seq + 0, requests.c.id).where(overdue(tx))
     if person is None:
