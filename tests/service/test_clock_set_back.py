@@ -6,11 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from sayso import AlreadyDecided
+from sayso._domain.inbox import Viewer
 from sayso._domain.requests.answers import Answer
 from sayso._domain.requests.request import CheckedEdit
 from sayso._domain.requests.submission import build_submission
+from sayso._service.inbox.pages import PAGE
+from sayso._service.inbox.waiting import Waiting
 from sayso._service.requests.timers import fire_timer
-from sayso._store import outbox
+from sayso._store import outbox, tables
 from sayso.channels import Sender
 from tests.support.policy import apply
 from tests.support.recorder import Inbox, events, jobs, settle, store_of, timers
@@ -109,3 +112,40 @@ def test_what_was_refused_as_expired_stays_expired(human, inbox, clock, monkeypa
     with pytest.raises(AlreadyDecided, match="xpired"):
         human.decide(request.id, "approve", by="ana")
     assert events(human, request).count("expired") == 1
+
+
+def pages_of_ana(human):
+    viewer = Viewer(person="ana", name="Ana", device="phone", is_admin=True)
+    return Waiting(human._core.backend(), viewer)
+
+
+SHOWN_BY = {
+    "history": lambda pages, _: pages.request_list(False, "", None).requests,
+    "search": lambda pages, _: pages.request_list(False, "expired", None).requests,
+    "everyone's": lambda pages, _: pages.request_list(None, "", None, of_everyone=True).requests,
+    "a batch's results": lambda pages, request_id: pages.requests([request_id])[0].values(),
+    "its own page": lambda pages, request_id: [pages.request_detail(request_id).request],
+}
+
+
+@pytest.mark.parametrize("page", SHOWN_BY)
+def test_what_the_web_inbox_showed_as_expired_stays_expired(human, clock, monkeypatch, page):
+    monkeypatch.setattr(outbox, "set_timer", lambda *_: None)
+    request = human.submit("Deploy?", to="ana", expires_in=HOUR)
+    clock.advance(2 * HOUR)
+    assert [one.status for one in SHOWN_BY[page](pages_of_ana(human), request.id)] == ["expired"]
+    clock._offset = 0
+    assert human.get(request.id).status == "expired"
+
+
+@pytest.mark.parametrize("words", ["", "deploy"])
+def test_a_page_stores_only_the_expiries_that_it_shows(make_human, clock, monkeypatch, words):
+    monkeypatch.setattr(outbox, "set_timer", lambda *_: None)
+    human = make_human()
+    for _ in range(2 * PAGE + 5):
+        human.submit("Deploy?", to="ana", expires_in=HOUR)
+    clock.advance(2 * HOUR)
+    first = pages_of_ana(human).request_list(False, words, None)
+    second = pages_of_ana(human).request_list(False, words, first.older)
+    assert len({one.id for one in first.requests + second.requests}) == 2 * PAGE
+    assert store_of(human).read(lambda tx: tx.count(tables.requests.c.status == "pending")) == 5

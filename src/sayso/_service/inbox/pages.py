@@ -99,7 +99,20 @@ class Inbox:
             waiting = f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count or "")
             return RequestList(found, older, waiting, self._names(tx, found), tx.moment)
 
-        return self._store.read(read)
+        listed = self._store.read(read)
+        return replace(listed, requests=self._expire_overdue(listed.requests, listed.now))
+
+    def _expire_overdue(self, shown: list[Request], now: datetime) -> list[Request]:
+        """An expiry is stored before it is shown, or setting the clock back would undo it.
+
+        The list is not read again. An expiry moves its request to the top of the history, so a
+        later page would fill with overdue requests until none was left.
+        """
+        overdue = sorted(one.id for one in shown if answers.is_overdue(one, now))
+        if not overdue:
+            return shown
+        stored = self._store.write(lambda tx: {one: lifecycle.current(tx, one) for one in overdue})
+        return [stored.get(one.id, one) for one in shown]
 
     def notes(self, before: str | None) -> tuple[list[StoredMessage], str | None]:
         """A page of the viewer's notes, and what starts the next."""
@@ -118,7 +131,7 @@ class Inbox:
 
         def read(tx: Tx) -> RequestDetail | None:
             request = self._find(tx, request_id)
-            if request.status == "expired" and lifecycle.find(tx, request.id).decision is None:
+            if answers.is_overdue(request, tx.moment):
                 return None
             events = audit.of_request(tx, request.id)
             named = search.involved(request) | {event.person for event in events if event.person}
@@ -173,7 +186,7 @@ class Inbox:
         may_see = viewer.is_admin or rows.may_read(tx, request.id, viewer.person)
         if not may_see or viewer.only_request not in (None, request.id):
             raise NotFound(_NO_REQUEST)
-        return search.with_expiry(tx, request)
+        return request
 
     def _names(self, tx: Tx, requests: list[Request]) -> dict[str, str]:
         return people.display_names(tx, {who for one in requests for who in search.involved(one)})

@@ -21,8 +21,8 @@ def check_page(before: str | None) -> None:
         raise NotFound("There is no such page of this list.")
 
 
-def with_expiry(tx: Tx, request: Request) -> Request:
-    """An overdue request is shown as expired, even if its timer has not fired yet."""
+def _with_expiry(tx: Tx, request: Request) -> Request:
+    """An overdue request is found as expired, even if its timer has not fired yet."""
     if answers.is_overdue(request, tx.moment):
         return answers.withdraw(request, "expired", None, request.expires_at or tx.moment)
     return request
@@ -41,16 +41,20 @@ def find(
     most: int,
     is_wanted: Callable[[Request], bool] = lambda _: True,
 ) -> tuple[list[Request], str | None]:
-    """Up to `most` requests of a list, and what starts the next page. None means anyone's."""
+    """Up to `most` requests of a list, and what starts the next page. None means anyone's.
+
+    They are as stored, so the caller has to expire those that are overdue before it shows them.
+    """
     check_page(before)
     search = Search(words)
     size, unread = _AT_ONCE if search else most + 1, _MOST_SEARCHED
     found: list[Request] = []
     while unread > 0:
         ids = pages.ids(tx, person, is_open, before, size)
-        by_id = {one.id: with_expiry(tx, one) for one in rows.get_many(tx, ids)}
-        some = [by_id[one] for one in ids if one in by_id and is_wanted(by_id[one])]
-        found += _matching(tx, some, search, is_admin=person is None) if search else some
+        stored = {one.id: one for one in rows.get_many(tx, ids)}
+        some = [*filter(is_wanted, (_with_expiry(tx, stored[one]) for one in ids if one in stored))]
+        matching = _matching(tx, some, search, is_admin=person is None) if search else some
+        found += [stored[one.id] for one in matching]
         if len(found) > most:
             return found[:most], found[most - 1].id
         if len(ids) < size:

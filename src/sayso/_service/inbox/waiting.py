@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 
 from sayso._domain import batches
@@ -46,14 +47,15 @@ class Waiting(Inbox):
     def requests(self, ids: Collection[str]) -> tuple[dict[str, Request], dict[str, str]]:
         """Those of `ids` that the viewer may see, and the names of the people in them."""
 
-        def read(tx: Tx) -> tuple[dict[str, Request], dict[str, str]]:
+        def read(tx: Tx) -> tuple[dict[str, Request], dict[str, str], datetime]:
             found = {}
             for one in ids:
                 with suppress(NotFound):
                     found[one] = self._find(tx, one)
-            return found, self._names(tx, [*found.values()])
+            return found, self._names(tx, [*found.values()]), tx.moment
 
-        return self._store.read(read)
+        found, names, now = self._store.read(read)
+        return dict(zip(found, self._expire_overdue([*found.values()], now), strict=True)), names
 
     def actions_among(self, requests: Iterable[Request]) -> dict[str, int]:
         """The actions of which several requests could be ticked, each with how many."""
