@@ -17,8 +17,8 @@ from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
 from sayso._domain.people import check_name
 from sayso._domain.runs import STOPPED
 from sayso._domain.text import listed, one_line, shorten
-from sayso._service.delivery import channel_host
 from sayso._service.delivery.channel_host import ChannelHost
+from sayso._service.delivery.listener import UNHEARD, advice_if_unheard
 from sayso._service.engine import Engine
 from sayso.channels import Channel, Finding, SendFailed, _registry
 
@@ -191,8 +191,8 @@ def _channel(
     with _registry.blaming(channel.name), closing(channel):
         yield from channel.check(host)
     if engine is not None and channel._runs_listener and _is_unheard(engine, channel.name):
-        advice = channel_host.advice_if_unheard([channel.name])
-        yield Finding("warning", channel_host.UNHEARD, advice)
+        advice = advice_if_unheard([channel.name])
+        yield Finding("warning", UNHEARD, advice)
 
 
 def _is_unheard(engine: Engine, channel: str) -> bool:

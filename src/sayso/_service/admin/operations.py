@@ -19,7 +19,7 @@ from sayso._domain.text import fold, listed
 from sayso._service import calls
 from sayso._service.admin import pauses
 from sayso._service.context import ServiceContext
-from sayso._service.delivery import channel_host, dead_letters
+from sayso._service.delivery import dead_letters, listener
 from sayso._service.messaging import mailbox, routing, send
 from sayso._service.people import claim, person_named
 from sayso._service.requests import attachments
@@ -81,7 +81,7 @@ class Operations:
 
     def has_listener(self, channel: str = "") -> bool:
         """Whether some process is receiving answers from this channel, or from any."""
-        return self._store.read(lambda tx: channel_host.has_listener(tx, channel))
+        return self._store.read(lambda tx: listener.has_listener(tx, channel))
 
     def create_key(self, name: str, role: str) -> NewKey:
         wanted: Any = read_word(role, admin.KeyRole, "A key's role")

@@ -23,10 +23,10 @@ from sayso._service.admin.audit import AuditTrail
 from sayso._service.admin.directory import Directory
 from sayso._service.admin.operations import Operations
 from sayso._service.context import ChannelRoute, ServiceContext
-from sayso._service.delivery import channel_host
 from sayso._service.delivery.channel_host import ChannelHost
 from sayso._service.delivery.dispatcher import Dispatcher, SendWaiter, is_pool_worker
 from sayso._service.delivery.jobs import Jobs
+from sayso._service.delivery.listener import Listener, warn_if_nobody_listens
 from sayso._service.delivery.terminal import TerminalPrompter
 from sayso._service.engine.attachments import AttachmentOperations
 from sayso._service.engine.calls import CallOperations
@@ -115,7 +115,7 @@ class Engine(
             TerminalPrompter(self.store, self.context, agent, terminal) if terminal else None
         )
         self._listeners = [
-            channel_host.Listener(self.store, self._renewer, host)
+            Listener(self.store, self._renewer, host)
             for host in self.hosts.values()
             if listen and host.channel._runs_listener
         ]
@@ -208,7 +208,7 @@ class Engine(
         if self._has_asked:
             with suppress(StorageError), coordination.time_limit(_FLUSH_SECONDS):
                 left_open = self.search(self.agent, "pending", None, 100)
-                channel_host.warn_if_nobody_listens(self.store, self.hosts, left_open)
+                warn_if_nobody_listens(self.store, self.hosts, left_open)
         self._renewer.close()
         for host in self.hosts.values():
             host.channel.close()
