@@ -6,7 +6,7 @@ import inspect
 from sayso import ApprovalRejected, AsyncSayso, OutcomeUnknown, Pending
 from tests.chaos import answers, journal
 from tests.chaos.path import Shape
-from tests.chaos.points import reach
+from tests.chaos.paths import _programs
 
 QUESTIONS = ("q_1", "q_2", "q_3")
 CALLS = (answers.EDITED, answers.REJECTED, answers.APPROVED)
@@ -41,12 +41,7 @@ def asking(human, is_keyed):
 
 def calling(human, is_keyed, defer=False):
     def pay(to: str, memo: str) -> str:
-        journal.note("call began", question=to)
-        reach("call")
-        journal.note("paid", question=to)
-        journal.note("delivered", question=to, answer=memo)
-        reach("call")
-        return memo
+        return _programs.pay(to, memo)
 
     async def apay(to: str, memo: str) -> str:
         return pay(to, memo)

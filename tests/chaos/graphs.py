@@ -14,6 +14,7 @@ from sayso.langgraph import aask_human, ask_human, gated_tool, human_interrupt
 from tests.chaos import answers, journal
 from tests.chaos.answers import APPROVED, EDITED, IN_PLACE, REJECTED
 from tests.chaos.path import Shape
+from tests.chaos.paths import _programs
 from tests.chaos.points import reach
 from tests.langgraph.graphs import builder
 
@@ -119,12 +120,7 @@ def gated(human, saver):
     @gated_tool(human, editable=["memo"])
     def pay(to: str, memo: str) -> str:
         """Pay someone."""
-        journal.note("call began", question=to)
-        reach("call")
-        journal.note("paid", question=to)
-        journal.note("delivered", question=to, answer=memo)
-        reach("call")
-        return memo
+        return _programs.pay(to, memo)
 
     graph = StateGraph(MessagesState)
     graph.add_node("model", lambda state: {"messages": [_Model().invoke(state["messages"])]})

@@ -12,24 +12,16 @@ from sayso._domain.requests.request import CheckedEdit
 from sayso._domain.requests.submission import build_submission
 from sayso._service.inbox.pages import PAGE
 from sayso._service.inbox.waiting import Waiting
-from sayso._service.requests.timers import fire_timer
 from sayso._store import outbox, tables
 from sayso.channels import Sender
+from tests.support import two_people
 from tests.support.policy import apply
-from tests.support.recorder import Inbox, events, jobs, settle, store_of, timers
+from tests.support.recorder import events, pick_up_timer, settle, store_of, timers
 from tests.support.waiting import eventually
 
 HOUR = 3600
 
-
-@pytest.fixture
-def inbox():
-    return Inbox("ana", "ben")
-
-
-@pytest.fixture
-def human(make_human, inbox):
-    return make_human(inbox)
+human, inbox = two_people.human, two_people.inbox
 
 
 def test_a_rules_escalation_that_a_worker_has_found_due_happens(human):
@@ -38,8 +30,7 @@ def test_a_rules_escalation_that_a_worker_has_found_due_happens(human):
         human.add_person(person)
     apply(human, rule | {"escalate_after": "1h", "escalate_to": "ben"})
     request = human.submit("Deploy?", action="deploy", expires_in=100 * HOUR)
-    [job] = [outbox.Job(*job) for job in jobs(human) if job.kind == "escalate"]
-    store_of(human).write(lambda tx: fire_timer(tx, human._core.backend().context, job))
+    pick_up_timer(human, "escalate")()
     assert human.get(request.id).approvers == ("ana", "ben")
 
 

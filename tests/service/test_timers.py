@@ -1,8 +1,5 @@
-import pytest
-
-from sayso._service.requests.timers import fire_timer
-from sayso._store import outbox
-from tests.support.recorder import Inbox, events, jobs, settle, store_of, timers
+from tests.support import two_people
+from tests.support.recorder import events, jobs, pick_up_timer, settle, timers
 from tests.support.waiting import eventually
 
 HOUR = 3600
@@ -14,15 +11,7 @@ ALL_TIMERS = {
     "expires_in": 100 * HOUR,
 }
 
-
-@pytest.fixture
-def inbox():
-    return Inbox("ana", "ben")
-
-
-@pytest.fixture
-def human(make_human, inbox):
-    return make_human(inbox)
+human, inbox = two_people.human, two_people.inbox
 
 
 def test_a_timer_fires_on_real_time_with_nobody_looking(human):
@@ -47,9 +36,9 @@ def test_each_fires_once_however_many_processes_run(human, inbox, make_human, cl
 
 def test_a_timer_that_two_processes_picked_up_has_one_effect(human):
     request = human.submit("Deploy?", **ALL_TIMERS)
-    [job] = [outbox.Job(*job) for job in jobs(human) if job.kind == "escalate"]
+    fire = pick_up_timer(human, "escalate")
     for _ in range(2):
-        store_of(human).write(lambda tx: fire_timer(tx, human._core.backend().context, job))
+        fire()
     assert events(human, request).count("escalated") == 1
 
 

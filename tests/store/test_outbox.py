@@ -8,12 +8,14 @@ from sayso._service.delivery import jobs as delivery_jobs
 from sayso._store import outbox, tables
 from sayso._store.db.coordination import Lease
 from sayso.channels import SendFailed
-from tests.support import recorder
+from tests.support import recorder, two_people
 from tests.support.outbox import close_at_once
 from tests.support.recorder import Inbox, events, settle, store_of
 from tests.support.waiting import eventually
 
 HOUR = 3600
+
+human, inbox = two_people.human, two_people.inbox
 
 
 @pytest.fixture(autouse=True)
@@ -21,16 +23,6 @@ def slow_retries(monkeypatch):
     """So that a retry happens only when the test moves the clock."""
     monkeypatch.setattr(delivery_jobs, "_FIRST_DELAY", HOUR)
     monkeypatch.setattr(delivery_jobs, "_LONGEST_DELAY", 4 * HOUR)
-
-
-@pytest.fixture
-def inbox():
-    return Inbox("ana", "ben")
-
-
-@pytest.fixture
-def human(make_human, inbox):
-    return make_human(inbox)
 
 
 def failing(error):

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from sqlalchemy import func, select
 
+from sayso._service.requests.timers import fire_timer
 from sayso._store import outbox, tables
 from sayso._store.admin import audit
 from sayso.channels import Channel
@@ -70,6 +71,13 @@ def settle(human):
 
 def timers(human):
     return sorted(job.kind for job in jobs(human) if job.queue == outbox.TIMERS)
+
+
+def pick_up_timer(human, kind):
+    """As a worker that has found it due. Returns a function that fires it."""
+    [job] = [outbox.Job(*job) for job in jobs(human) if job.kind == kind]
+    engine = human._core.backend()
+    return lambda: engine.store.write(lambda tx: fire_timer(tx, engine.context, job))
 
 
 def finished(process):

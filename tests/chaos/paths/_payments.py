@@ -13,6 +13,7 @@ from pydantic import AfterValidator
 from sayso import ApprovalRejected, OutcomeUnknown
 from sayso.runs import Finished, Paused, Question, Runner
 from tests.chaos import journal
+from tests.chaos.path import Path
 from tests.chaos.paths import _programs
 from tests.chaos.processes import pauses
 
@@ -103,17 +104,23 @@ async def by_runner(trial, rounds, options):
     return await _programs.drive(trial, runner, {}, THREAD_ID)
 
 
-def is_worth_running(setup):
-    """Only a Runner has styles. It waits when it is blocking, and serves when it is async."""
-    return (setup.style == "serve") == (setup.shape == "runner" and setup.mode == "async")
+class PaymentsPath(Path):
+    faults = ("kill", "kill-desk")
 
+    def setups(self):
+        """Only a Runner has styles. It waits when it is blocking, and serves when it is async."""
+        return [
+            one
+            for one in super().setups()
+            if (one.style == "serve") == (one.shape == "runner" and one.mode == "async")
+        ]
 
-def applies(fault, setup):
-    """An agent has another mode on each database. The desk does the same for either mode."""
-    if fault == "kill-desk":
-        return setup.mode == "sync"
-    choices = setup.mode == "async", setup.database == "postgresql", setup.shape == "function"
-    return _programs.is_even(*choices)
+    def applies(self, fault, setup):
+        """An agent has another mode on each database. The desk does the same for either mode."""
+        if fault == "kill-desk":
+            return setup.mode == "sync"
+        choices = setup.mode == "async", setup.database == "postgresql", setup.shape == "function"
+        return _programs.is_even(*choices)
 
 
 def is_at_rest(trial, human, request):

@@ -10,7 +10,7 @@ from sayso import AlreadyDecided, InvalidAnswer, Sayso, StaleRequest
 from sayso._service.requests import needs
 from tests.chaos import answers, desk, journal
 from tests.chaos.answers import APPROVED, EDITED, REJECTED
-from tests.chaos.path import Mutant, Path, Shape
+from tests.chaos.path import Mutant, Shape
 from tests.chaos.paths import _payments, _programs
 from tests.chaos.points import reach
 from tests.chaos.processes import pauses
@@ -79,15 +79,8 @@ _SHAPES = {
 _MUTANTS = {"skips-policy": Mutant(_leave_edits_unjudged, "wrong", "kill", "validated", ("call",))}
 
 
-class Edits(Path):
+class Edits(_payments.PaymentsPath):
     shapes, mutants = _SHAPES, _MUTANTS
-    faults = ("kill", "kill-desk")
-
-    def setups(self):
-        return [one for one in super().setups() if _payments.is_worth_running(one)]
-
-    def applies(self, fault, setup):
-        return _payments.applies(fault, setup)
 
     def kinds(self, fault, setup):
         return ("commit", "call") if fault == "kill" else ("commit",)

@@ -12,7 +12,7 @@ from functools import partial
 from sayso import Sayso, Standing
 from sayso._store import standing as grant_rows
 from tests.chaos import answers, desk, journal
-from tests.chaos.path import Mutant, Path, Shape
+from tests.chaos.path import Mutant, Shape
 from tests.chaos.paths import _payments, _programs
 from tests.chaos.processes import pauses
 
@@ -54,15 +54,8 @@ _MUTANTS = {
 }
 
 
-class StandingApprovals(Path):
+class StandingApprovals(_payments.PaymentsPath):
     shapes, mutants = _SHAPES, _MUTANTS
-    faults = ("kill", "kill-desk")
-
-    def setups(self):
-        return [one for one in super().setups() if _payments.is_worth_running(one)]
-
-    def applies(self, fault, setup):
-        return _payments.applies(fault, setup)
 
     def kinds(self, fault, setup):
         return ("commit", "call") if fault == "kill" and setup.shape != "rivals" else ("commit",)
