@@ -30,7 +30,7 @@ async def export(call: ApiCall) -> Response:
         raise InvalidCall("limit is the size of a page, so it does not go with format.", "limit")
 
     def read(cursor: Any) -> tuple[str, str | None]:
-        page = replace(first, args=[wanted, cursor]).read()  # each page checks the key anew
+        page = replace(first, args=[wanted, cursor]).in_database()  # each page checks the key anew
         return writer.lines(page.items), page.next
 
     async def chunks(text: str, cursor: str | None) -> AsyncIterator[str]:
