@@ -22,6 +22,7 @@ from sayso.server._http import (
     add_error_handlers,
     context_of,
     json_response,
+    new_application,
     read_json,
 )
 from sayso.server.api import add_api
@@ -56,14 +57,13 @@ def create_app(human: Sayso | AsyncSayso | None = None) -> FastAPI:
             if is_own:
                 await run_in_threadpool(context.core.close)
 
-    app = FastAPI(
+    app = new_application(
         title="Sayso",
         summary="Let an AI agent stop and ask a person.",
         version=version("sayso"),
         lifespan=lifespan,
         docs_url=None,  # FastAPI's two pages load their scripts from a CDN
         redoc_url=None,
-        redirect_slashes=False,  # behind a TLS proxy, the redirect could send a key to plain HTTP
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.context = context

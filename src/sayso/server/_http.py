@@ -155,6 +155,15 @@ def status_of(error: errors.SaysoError) -> int:
     return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 422)
 
 
+def new_application(**options: Any) -> FastAPI:
+    return FastAPI(
+        redirect_slashes=False,  # behind a TLS proxy, the redirect could send a key to plain HTTP
+        # FastAPI would give every address to the process's tracer, and a link's holds its token.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        **options,
+    )
+
+
 def add_error_handlers(app: FastAPI) -> None:
     app.exception_handler(errors.SaysoError)(_refused)
     app.exception_handler(errors.StorageError)(_unavailable)

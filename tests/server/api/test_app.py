@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 import pytest
+from opentelemetry import trace
 from prometheus_client.parser import text_string_to_metric_families
 
 from sayso import AsyncSayso, ConfigurationError, Sayso, StorageError
@@ -97,3 +98,21 @@ def test_metrics_count_what_is_in_the_database(agent, admin, engine, clock):
     assert [found[f"time_to_decide_seconds_bucket{n}"] for n in (900.0, 3600.0)] == [0, 1]
     for name in ("oldest_pending_seconds", "outbox_age_seconds", "time_to_decide_seconds_sum"):
         assert found[name] >= 1000
+
+
+@one_database
+def test_a_tracer_in_the_process_is_not_given_addresses_which_may_hold_tokens(agent, monkeypatch):
+    spans = []
+
+    class Tracer(trace.NoOpTracer):
+        def start_span(self, name, *args, **options):
+            spans.append(options.get("attributes"))
+            return super().start_span(name, *args, **options)
+
+    class Provider(trace.TracerProvider):
+        def get_tracer(self, *args, **options):
+            return Tracer()
+
+    monkeypatch.setattr(trace, "get_tracer_provider", Provider)
+    assert agent.get("/inbox/link/a-secret-token").status_code >= 400
+    assert spans == []

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sayso._domain import errors
 from sayso._domain.inbox import PATH
 from sayso._service.inbox.auth import SignInNeeded
-from sayso.server._http import status_of
+from sayso.server._http import new_application, status_of
 from sayso.server.inbox import (
     _auth,
     _away,
@@ -61,7 +61,7 @@ _HEADERS = {
 
 
 def add_inbox(app: FastAPI) -> None:
-    inbox = FastAPI(openapi_url=None, redirect_slashes=False)
+    inbox = new_application(openapi_url=None)
     inbox.state.context = app.state.context
     inbox.state.sign_in = app.state.sign_in
     for routes in _ROUTES:
