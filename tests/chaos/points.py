@@ -11,6 +11,7 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
+from sayso._store.db.postgres import TimedConnection
 from tests.chaos import commits, journal
 from tests.chaos.cases import Point
 from tests.chaos.databases import SAYSO_FILE
@@ -103,7 +104,7 @@ def _watch_sqlite():
 
 def _watch_postgres():
     """A trigger tells of each commit to Sayso's tables, however the store has sent it."""
-    connection_init, wait = psycopg.Connection.__init__, psycopg.Connection.wait
+    connection_init, wait = psycopg.Connection.__init__, TimedConnection.wait
 
     def listening(connection, *args, **options):
         connection_init(connection, *args, **options)
@@ -120,4 +121,4 @@ def _watch_postgres():
             reach("commit")
         return result
 
-    psycopg.Connection.__init__, psycopg.Connection.wait = listening, watched
+    psycopg.Connection.__init__, TimedConnection.wait = listening, watched

@@ -4,7 +4,6 @@ The engines' background threads are replaced by actors, so the seed alone orders
 """
 
 import random
-from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -106,10 +105,9 @@ class World:
             raise Crash
         return result
 
-    def _commit_here(self, functions):
+    def _commit_here(self, job):
         """SQLite's own commit, without the hop to the writer thread."""
-        self.store._write_group([(functions, future := Future())])
-        return future
+        self.store._write_group([job])
 
     @classmethod
     @contextmanager

@@ -24,7 +24,7 @@ from tests.langgraph.graphs import THREAD, asks, graph_of
 from tests.support.postgres import Postgres
 from tests.support.proxy import Proxy
 from tests.support.recorder import store_of
-from tests.support.server import RunningServer
+from tests.support.server import RunningServer, run_on_own_loop
 from tests.support.waiting import eventually, in_background, pending
 
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
@@ -93,6 +93,25 @@ def test_a_silent_connection_is_replaced_and_its_write_is_made_once(proxy, monke
     monkeypatch.setattr(postgres_store, "SILENCE_SECONDS", 2)
     proxy.silence()
     store.write(count)
+    assert store.read(lambda tx: kv.get(tx, "writes")) == 1
+    store.close()
+
+
+@on_postgresql
+def test_the_servers_loop_goes_on_while_a_silent_connection_is_replaced(proxy, monkeypatch):
+    def count(tx):
+        kv.put(tx, "writes", (kv.get(tx, "writes") or 0) + 1)
+
+    async def meanwhile():
+        write = asyncio.create_task(store.run(lambda: store.write(count), writes=True))
+        await asyncio.to_thread(eventually, lambda: store._connections.in_use)
+        assert not write.done()
+        await write
+
+    store = open_store(proxy.url)
+    monkeypatch.setattr(postgres_store, "SILENCE_SECONDS", 2)
+    proxy.silence()
+    run_on_own_loop(meanwhile())
     assert store.read(lambda tx: kv.get(tx, "writes")) == 1
     store.close()
 

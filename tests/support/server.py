@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import uvicorn
 from fastapi import FastAPI
 
+from sayso._store.db.event_loops import own_loops
 from sayso.server import create_app
 from sayso.server._running import Server, listen, url_of
 from tests.support.ports import free_port
@@ -17,6 +18,16 @@ from tests.support.waiting import eventually
 uvicorn.server.asyncio = SimpleNamespace(
     **vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 5)}
 )
+
+
+def run_on_own_loop(coroutine):
+    """`asyncio.run`, on a loop that the store takes for that of `sayso serve`."""
+    with asyncio.Runner() as runner:
+        own_loops.add(loop := runner.get_loop())
+        try:
+            return runner.run(coroutine)
+        finally:
+            own_loops.discard(loop)
 
 
 class RunningServer:

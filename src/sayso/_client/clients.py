@@ -11,7 +11,7 @@ from sayso._client.deployment import Deployment
 from sayso._client.gate.gate import GateOptions
 from sayso._client.gate.gated_call import decorator
 from sayso._client.questions import prepare
-from sayso._client.waiting import AWAITING, BLOCKING, Timeout, iterate_sync, off_loop, run_sync
+from sayso._client.waiting import AWAITING, BLOCKING, Timeout, iterate_sync, run_sync
 from sayso._domain.concurrency import Clock
 from sayso._domain.content.attachments import Attachment
 from sayso._domain.errors import ConfigurationError
@@ -24,6 +24,7 @@ from sayso._domain.requests.submission import RequestOptions, TypedRequest
 from sayso._domain.standing.grant import Grant
 from sayso._domain.standing.terms import Standing
 from sayso._domain.webhooks import Secrets
+from sayso._store.db.event_loops import off_loop
 from sayso.channels._protocol import Channel
 
 F = TypeVar("F", bound=Callable[..., Any])

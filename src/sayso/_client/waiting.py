@@ -5,7 +5,7 @@ its awaits ever suspends, so `run_sync` can run it with no event loop, or inside
 
 A backend's methods are plain functions. `AWAITING` calls the embedded engine's in a thread. It
 calls a remote backend's on the event loop, in a greenlet that is suspended whenever it waits for
-the server, as SQLAlchemy does for async drivers. Such a call holds no thread, and can be cancelled.
+the server. Such a call holds no thread, and can be cancelled.
 """
 
 import asyncio
@@ -24,13 +24,12 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
-from greenlet import getcurrent, greenlet  # type: ignore[import-untyped]
-
 from sayso._domain import topics
 from sayso._domain.concurrency import staggered
 from sayso._domain.errors import ConfigurationError, StorageError
 from sayso._store.db import coordination
 from sayso._store.db.coordination import Subscription
+from sayso._store.db.event_loops import can_suspend, in_greenlet, suspend
 
 if TYPE_CHECKING:
     from sayso._client.backend import Backend
@@ -136,39 +135,6 @@ async def in_thread(work: Callable[[], T]) -> T:
         await asyncio.wait([running])  # so that the caller's clean-up comes after it
         running.exception()
         raise
-
-
-class _Suspendable(greenlet):  # type: ignore[misc]
-    """A greenlet that `in_greenlet` runs, and in which `suspend` therefore works."""
-
-
-async def in_greenlet(work: Callable[[], T], context: contextvars.Context) -> T:
-    """Run `work` on this event loop, and await whatever it passes to `suspend`."""
-    child = _Suspendable(work)
-    child.gr_context = context
-    step = child.switch()
-    while not child.dead:
-        try:
-            result = await step
-        except BaseException as error:
-            step = child.throw(type(error), error, error.__traceback__)
-        else:
-            step = child.switch(result)
-    return cast(T, step)
-
-
-def can_suspend() -> bool:
-    return isinstance(getcurrent(), _Suspendable)
-
-
-def suspend(awaitable: Awaitable[T]) -> T:
-    """`await`, for a plain function that `in_greenlet` runs."""
-    return cast(T, getcurrent().parent.switch(awaitable))
-
-
-def off_loop(work: Callable[[], T]) -> T:
-    """Do work that may keep the processor busy, without holding up an event loop."""
-    return suspend(asyncio.to_thread(work)) if can_suspend() else work()
 
 
 def sleep(seconds: float, closing: threading.Event) -> bool:

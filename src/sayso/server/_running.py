@@ -1,5 +1,6 @@
 """Running the application with uvicorn."""
 
+import asyncio
 import errno
 import gc
 import socket
@@ -13,6 +14,7 @@ from fastapi import FastAPI
 from sayso._client.clients import Sayso
 from sayso._domain.errors import ConfigurationError
 from sayso._service.engine import Engine
+from sayso._store.db.event_loops import own_loops
 from sayso.server._app import create_app
 
 _BACKLOG = 4096
@@ -38,12 +40,15 @@ class Server(uvicorn.Server):
         self._on_start = on_start
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        if sys.platform != "win32":  # whose loop cannot watch a database's socket
+            own_loops.add(asyncio.get_running_loop())
         await super().startup(sockets)
         self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stopping.set()  # the application itself is told only after every call has ended
         await super().shutdown(sockets)
+        own_loops.discard(asyncio.get_running_loop())
 
 
 def run(human: Sayso, listener: socket.socket, on_start: Callable[[Engine, str], None]) -> None:

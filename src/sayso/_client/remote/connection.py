@@ -28,6 +28,7 @@ from sayso._domain.errors import ConfigurationError, SaysoError, StorageError
 from sayso._domain.people import check_name
 from sayso._domain.urls import is_local, is_root
 from sayso._store.db import coordination
+from sayso._store.db.event_loops import can_suspend, in_greenlet, suspend
 
 T = TypeVar("T")
 
@@ -109,7 +110,7 @@ class Connection:
             raise StorageError("Sayso has been closed.")
         seconds = max(coordination.time_left(_REPLY_SECONDS), _SHORTEST_SECONDS)
         timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS), pool=None)
-        send = self.background.request if waiting.can_suspend() else self._http.request
+        send = self.background.request if can_suspend() else self._http.request
         try:
             response = send(**request, timeout=timeout)
         except httpx2.HTTPError as error:
@@ -278,7 +279,7 @@ class Background:
 
         reply = self.submit(send)
         try:
-            waiting.suspend(waiting.until_done(reply))
+            suspend(waiting.until_done(reply))
         except asyncio.CancelledError:
             if method != "GET":
                 self._abandoned.add(reply)
@@ -288,14 +289,14 @@ class Background:
 
     def clean_up(self, work: Callable[[], T], patience: float) -> T | None:
         """See `Backend.clean_up`."""
-        if not waiting.can_suspend() or self._closing.is_set():
+        if not can_suspend() or self._closing.is_set():
             return work()
         is_cancelled = waiting.is_cancelled()
 
         def after_cancel() -> T:
             # Otherwise a slow submit could reach the server after the cancel that undoes it.
             for write in self._abandoned.copy():
-                waiting.suspend(waiting.until_done(write))
+                suspend(waiting.until_done(write))
             for failures in range(1, _CLEAN_UP_RETRIES):
                 with suppress(StorageError):
                     return work()
@@ -304,12 +305,10 @@ class Background:
             return work()
 
         # In an empty context, so that the caller's deadline does not end it.
-        done = self.submit(
-            lambda: waiting.in_greenlet(after_cancel if is_cancelled else work, Context())
-        )
+        done = self.submit(lambda: in_greenlet(after_cancel if is_cancelled else work, Context()))
         self._clean_ups[done] = work, patience
         done.add_done_callback(self._clean_ups.pop)
-        waiting.suspend(waiting.until_done(done, is_clean_up=True))
+        suspend(waiting.until_done(done, is_clean_up=True))
         return done.result() if done.done() else None
 
     def finish_clean_ups(self) -> None:

@@ -14,6 +14,8 @@ from sayso._store.inbox import devices
 
 
 def for_submission(tx: Tx, agent: str, submission: Submission) -> None:
+    if not tx.reads_ahead:
+        return
     requests.expect_to_find(tx, agent, submission)
     policy.expect_newest(tx)
     if submission.requested_by is not None:
@@ -33,6 +35,8 @@ def for_asking(tx: Tx, to: Iterable[Person] | None) -> None:
 
 
 def for_storing(tx: Tx, approvers: Iterable[str]) -> None:
+    if not tx.reads_ahead:
+        return
     requests.expect_to_add(tx)
     kv.expect(tx, ANNOUNCED)
     for person in approvers:
@@ -43,6 +47,8 @@ def for_storing(tx: Tx, approvers: Iterable[str]) -> None:
 
 def for_answer(tx: Tx, request_id: str, by: str) -> None:
     """These go after the statement that locks the request, and so see what it has waited for."""
+    if not tx.reads_ahead:
+        return
     people.expect_name(tx, by)
     requests.expect_to_save(tx, request_id)
     cards.expect_live(tx, request_id)

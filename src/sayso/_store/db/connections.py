@@ -15,6 +15,7 @@ from weakref import WeakSet
 from sqlalchemy import Connection, Engine
 
 from sayso._domain.concurrency import LATE_IMPORTS
+from sayso._store.db.event_loops import off_loop
 
 _FORK_WAIT_SECONDS = 30
 
@@ -31,11 +32,13 @@ class Connections:
 
     @contextmanager
     def borrowed(self) -> Iterator[Connection]:
-        with fork_guard:
+        """Another thread may be the one to give it back."""
+        user = fork_guard.enter()
+        try:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                connection = self._engine.connect()
+                connection = off_loop(self._engine.connect)
             self.in_use.add(connection)
             try:
                 yield connection
@@ -46,6 +49,8 @@ class Connections:
                 else:
                     self._idle.append(connection)
                     self.dispose(keep=self._most_idle)
+        finally:
+            fork_guard.leave(user)
 
     def dispose(self, keep: int = 0) -> None:
         """Close the idle connections, except for the `keep` that were used last."""
@@ -78,16 +83,23 @@ class _ForkGuard:
         self._changed = threading.Condition()
 
     def __enter__(self) -> None:
+        self.enter()
+
+    def __exit__(self, *exception: object) -> None:
+        self.leave(threading.get_ident())
+
+    def enter(self) -> int:
         me = threading.get_ident()
         with self._changed:
             while self.forks_waiting and me not in self._users:
                 self._changed.wait()
             self._users.append(me)
+        return me
 
-    def __exit__(self, *exception: object) -> None:
+    def leave(self, user: int) -> None:
         with self._changed:
             with suppress(ValueError):  # in a child, if it was the parent that entered
-                self._users.remove(threading.get_ident())
+                self._users.remove(user)
             if self.forks_waiting:
                 self._changed.notify_all()
 

@@ -113,7 +113,7 @@ class Compiled:
     def parameters(self, values: Mapping[str, Any]) -> list[Any]:
         if self._constants:
             values = {**self._constants, **values}
-        parameters = [values[name] for name in self._names]
+        parameters = [*map(values.__getitem__, self._names)]
         for place in self._json:
             if parameters[place] is not None:
                 parameters[place] = jsondata.encode(parameters[place])
@@ -131,6 +131,8 @@ class Compiled:
 
 class Tx(ABC):
     """One transaction. Its time is read once, and stays the same throughout."""
+
+    reads_ahead = False  # whether `expect` does anything
 
     def __init__(self, store: "Store", connection: Connection) -> None:
         self._store = store

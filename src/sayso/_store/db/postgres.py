@@ -1,6 +1,7 @@
 """PostgreSQL: row locks for writes, the server's clock, and LISTEN/NOTIFY for wake-ups."""
 
 import asyncio
+import contextvars
 import logging
 import math
 import threading
@@ -8,8 +9,10 @@ import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import psycopg
+from psycopg.waiting import wait_async
 from sqlalchemy import (
     URL,
     Connection,
@@ -33,6 +36,7 @@ from sayso._store import schema
 from sayso._store.db import coordination
 from sayso._store.db.connections import Connections, fork_guard
 from sayso._store.db.database import Prepared, Store, Tx
+from sayso._store.db.event_loops import can_suspend, in_greenlet, off_loop, own_loops, suspend
 from sayso._store.db.postgres_tx import PostgresTx
 
 T = TypeVar("T")
@@ -42,6 +46,7 @@ log = logging.getLogger("sayso")
 _CHANNEL = "sayso"
 _ATTEMPTS = 5
 _CONNECTIONS = 16
+_CALLS_ON_LOOP = 12  # fewer, so that a busy loop leaves some connections to threads
 _POOL_SECONDS = 30.0
 _SECONDS_BETWEEN_PINGS = 5.0
 _TOPICS_PER_NOTICE = 100  # a payload holds 8,000 bytes
@@ -63,6 +68,7 @@ _NOTIFY = Prepared(select(func.pg_notify(_CHANNEL, bindparam("payload", type_=Te
 SILENCE_SECONDS = 20.0
 _SLOW_WORK_SECONDS = 3600.0
 _PING_SECONDS = 4.0
+_CHECK_DEADLINE_SECONDS = 0.25
 
 # The URL can override these. With them, the operating system notices a host that has gone.
 DEFAULTS = {
@@ -98,6 +104,7 @@ class PostgresStore(Store):
         self._connections = Connections(self._engine, _CONNECTIONS)
         self._free = threading.Semaphore(_CONNECTIONS)
         self._threads = ThreadPoolExecutor(_CONNECTIONS, "sayso-call")
+        self._turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
         try:
             with self._connections.borrowed() as connection, coordination.slow_work():
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
@@ -126,7 +133,9 @@ class PostgresStore(Store):
             return self._write(work, directory=True)
 
     def _read(self, work: Callable[[PostgresTx], T]) -> T:
-        if not self._free.acquire(timeout=coordination.time_left(_POOL_SECONDS)):
+        if not self._free.acquire(blocking=False) and not off_loop(
+            lambda: self._free.acquire(timeout=coordination.time_left(_POOL_SECONDS))
+        ):
             raise self._failure(TimeoutError(f"all {_CONNECTIONS} connections are busy"))
         try:
             return self._transact(work)
@@ -160,7 +169,17 @@ class PostgresStore(Store):
         raise StorageError("This Sayso is closed.")
 
     async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, function)
+        """On Sayso's own loop it needs no thread, and so no contest for the interpreter lock."""
+        if (loop := asyncio.get_running_loop()) not in own_loops:
+            return await loop.run_in_executor(self._threads, function)
+        if (turns := self._turns.get(loop)) is None:
+            turns = self._turns[loop] = asyncio.Semaphore(_CALLS_ON_LOOP)
+
+        async def in_turn() -> T:
+            async with turns:
+                return await in_greenlet(function, contextvars.Context())
+
+        return await asyncio.shield(in_turn())  # a cancel must not cut a transaction short
 
     def close(self) -> None:
         self._closed.set()
@@ -209,8 +228,11 @@ class TimedConnection(psycopg.Connection[Any]):
 
     def wait(self, gen: Generator[Any, Any, Any], *args: Any, **kwargs: Any) -> Any:
         limit = _SLOW_WORK_SECONDS if coordination.is_slow_work() else SILENCE_SECONDS
+        steps = _timed(gen, coordination.time_left(limit))
         try:
-            return super().wait(_timed(gen, coordination.time_left(limit)), *args, **kwargs)
+            if can_suspend():
+                return suspend(wait_async(steps, self.pgconn.socket, _CHECK_DEADLINE_SECONDS))
+            return super().wait(steps, *args, **kwargs)
         except StatementTimeout:
             self.close()
             raise

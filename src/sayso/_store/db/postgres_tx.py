@@ -30,6 +30,8 @@ class PostgresTx(Tx):
     since in READ COMMITTED each statement has a snapshot of its own anyway.
     """
 
+    reads_ahead = True
+
     def __init__(self, store: Store, connection: Connection, clock: Prepared) -> None:
         super().__init__(store, connection)
         if (pipeline := connection.info.get("pipeline")) is None:

@@ -10,9 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, InvalidStateError, wait
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -27,10 +25,11 @@ from sayso._store import schema
 from sayso._store.db import coordination, long_writes
 from sayso._store.db.connections import Connections, fork_guard
 from sayso._store.db.database import Prepared, Store, Tx, given
+from sayso._store.db.event_loops import own_loops
+from sayso._store.db.sqlite_jobs import LARGEST_GROUP, Bundles, Function, Job, Outcome, Uncommitted
 from sayso._store.tables import signals
 
 T = TypeVar("T")
-Function = Callable[[], Any]
 
 log = logging.getLogger("sayso")
 
@@ -39,7 +38,6 @@ _LOCK_SECONDS = 30
 _LOCK_POLL_SECONDS = 0.002
 _KEPT_CONNECTIONS = 8
 _WATCH_SECONDS = 0.05
-_LARGEST_GROUP = 64
 _KEPT_SIGNALS = 1024
 _FAILURES = (DBAPIError, sqlite3.Error, OSError)
 _SETTINGS = """
@@ -59,13 +57,13 @@ def _driver_of(connection: Connection) -> sqlite3.Connection:
     return connection.connection.dbapi_connection  # type: ignore[return-value]
 
 
-def _connections_to(path: Path) -> Connections:
+def _connections_to(path: Path, timeout: float) -> Connections:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,
         poolclass=NullPool,
-        connect_args={"timeout": _LOCK_SECONDS, "check_same_thread": False},
+        connect_args={"timeout": timeout, "check_same_thread": False},
     )
     event.listen(engine, "connect", lambda raw, _: raw.executescript(_SETTINGS))
     return Connections(engine, _KEPT_CONNECTIONS)
@@ -108,7 +106,7 @@ def locked(path: str, timeout: float) -> Iterator[None]:
     try:
         deadline = time.monotonic() + timeout
         while not lock_descriptor(descriptor, blocking=False):
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 raise TimeoutError(f"another process has held {path} for {timeout:g} seconds")
             time.sleep(_LOCK_POLL_SECONDS)
         try:
@@ -119,78 +117,15 @@ def locked(path: str, timeout: float) -> Iterator[None]:
         os.close(descriptor)
 
 
-@dataclass(frozen=True, slots=True)
-class _Outcome:
-    result: Any = None
-    error: BaseException | None = None
-
-    def unwrap(self) -> Any:
-        if self.error is not None:
-            raise self.error
-        return self.result
-
-
-_Job = tuple[Sequence[Function], Future[list[_Outcome]]]
-_Bundle = list[tuple[Function, asyncio.Future[_Outcome]]]
-
-
-class _Bundles:
-    """Passes an event loop's functions to the writer thread, many at a time.
-
-    Waking another thread, and being woken by it, costs as much as a small write. So a loop has one
-    bundle with the writer at a time, and gathers the next meanwhile.
-    """
-
-    def __init__(self, enqueue: Callable[[Sequence[Function]], Future[list[_Outcome]]]) -> None:
-        self._enqueue = enqueue
-        self._waiting: dict[asyncio.AbstractEventLoop, _Bundle] = {}
-
-    async def run(self, function: Callable[[], T]) -> T:
-        """If this is cancelled, the function still runs, unless the loop ends first."""
-        loop = asyncio.get_running_loop()
-        if loop not in self._waiting:
-            self._waiting[loop] = []
-            loop.call_soon(self._send_next, loop)
-        self._waiting[loop].append((function, outcome := loop.create_future()))
-        return cast(T, (await outcome).unwrap())
-
-    def _send_next(self, loop: asyncio.AbstractEventLoop) -> None:
-        waiting = self._waiting.pop(loop)
-        if not waiting:
-            return
-        bundle, self._waiting[loop] = waiting[:_LARGEST_GROUP], waiting[_LARGEST_GROUP:]
-        try:
-            done = self._enqueue([function for function, _ in bundle])
-        except StorageError as error:
-            self._hand_out(loop, bundle, [_Outcome(error=error)] * len(bundle))
-        else:
-            done.add_done_callback(partial(self._send_back, loop, bundle))
-
-    def _send_back(
-        self, loop: asyncio.AbstractEventLoop, bundle: _Bundle, done: Future[list[_Outcome]]
-    ) -> None:
-        try:
-            loop.call_soon_threadsafe(self._hand_out, loop, bundle, done.result())
-        except RuntimeError:  # the loop has closed
-            del self._waiting[loop]
-
-    def _hand_out(
-        self, loop: asyncio.AbstractEventLoop, bundle: _Bundle, outcomes: Sequence[_Outcome]
-    ) -> None:
-        for (_, future), outcome in zip(bundle, outcomes, strict=True):
-            if not future.cancelled():
-                future.set_result(outcome)
-        loop.call_soon(self._send_next, loop)
-
-
 class _WriteOnEventLoop(BaseException):
     """Raised by a write on an event loop. A BaseException, so that only `run` catches it."""
 
 
 class _ThreadState(threading.local):
     is_on_loop = False
-    # On the writer thread, while it calls a caller's function: the open transaction, and the
-    # topics to wake after its commit. That function's reads and writes join the transaction.
+    is_running_job = False
+    # While this thread runs a job's function: the open transaction, and the topics to
+    # wake after its commit. That function's reads and writes join the transaction.
     group: "tuple[Connection, set[str]] | None" = None
 
 
@@ -211,7 +146,7 @@ class SqliteStore(Store):
         # Some SQLite releases have a race between processes that write to one WAL.
         self._lock_file = f"{path}.lock"
         self._thread = _ThreadState()
-        self._connections = _connections_to(path)
+        self._connections = _connections_to(path, _LOCK_SECONDS)
         try:
             with fork_guard:
                 last_signal = self._prepare(path)
@@ -220,10 +155,12 @@ class SqliteStore(Store):
             if isinstance(error, _FAILURES):
                 raise self._failure(error) from error
             raise
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._impatient = _connections_to(path, 0)
+        self._jobs: queue.SimpleQueue[Job | Uncommitted | None] = queue.SimpleQueue()
+        self._unfinished: set[Future[list[Outcome]]] = set()
         self._accepting = threading.Lock()
         self._is_locked_out = False
-        self._bundles = _Bundles(self._enqueue)
+        self._bundles = Bundles(self._start_from_loop)
         self._writer = threading.Thread(target=self._write_groups, name="sayso-writer", daemon=True)
         self._watcher = threading.Thread(
             target=self._watch, args=(last_signal,), name="sayso-watcher", daemon=True
@@ -250,7 +187,8 @@ class SqliteStore(Store):
             raise _WriteOnEventLoop
         if self._thread.group is not None:
             return self._in_savepoint(work)
-        future = self._enqueue([lambda: self._in_savepoint(work)])
+        future: Future[list[Outcome]] = Future()
+        self._enqueue(Job([lambda: self._in_savepoint(work)], future))
         # The deadline limits waiting for another process's lock, but not for our own writes.
         while (left := coordination.time_left()) < math.inf and not future.done():
             wait([future], min(max(left, _WATCH_SECONDS), _LOCK_SECONDS))
@@ -271,7 +209,7 @@ class SqliteStore(Store):
     async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
         """A function that only reads runs on the loop: that costs less than waking a thread.
 
-        One that writes runs whole on the writer thread, and its result waits for the commit.
+        One that writes runs whole in a transaction, and its result waits for the commit.
         """
         if not writes:
             self._thread.is_on_loop = True
@@ -283,15 +221,30 @@ class SqliteStore(Store):
                 self._thread.is_on_loop = False
         return await self._bundles.run(function)
 
-    def _enqueue(self, functions: Sequence[Function]) -> Future[list[_Outcome]]:
-        future: Future[list[_Outcome]] = Future()
+    def _enqueue(self, job: Job) -> None:
+        if self._thread.is_running_job:
+            raise StorageError("A write cannot start another: it would wait for itself.")
         with self._accepting:
             if self._closed.is_set():
                 raise StorageError("This Sayso is closed.")
-            if threading.current_thread() is self._writer:
-                raise StorageError("A write cannot start another: it would wait for itself.")
-            self._jobs.put((functions, future))
-        return future
+            self._unfinished.add(job.done)
+            self._jobs.put(job)
+
+    def _start_from_loop(self, job: Job) -> None:
+        """If the file is free, Sayso's own loop runs the job, and leaves the writer the commit.
+
+        Every statement releases the interpreter lock, and two busy threads lose a sixth of their
+        time in passing it to and fro. The loop never waits, for the file's lock or for a sync.
+        """
+        # No job may get ahead of this commit, since it would wait for the lock that this one holds.
+        with self._accepting, suppress(*_FAILURES):
+            is_free = not self._unfinished and not self._closed.is_set()
+            if is_free and asyncio.get_running_loop() in own_loops:
+                if uncommitted := self._run_jobs([job], *self._begin(self._impatient, 0)):
+                    self._unfinished.add(job.done)
+                    self._jobs.put(uncommitted)
+                return
+        self._enqueue(job)
 
     def close(self) -> None:
         with self._accepting:
@@ -300,6 +253,7 @@ class SqliteStore(Store):
         self._writer.join(_LOCK_SECONDS)
         self._watcher.join(_LOCK_SECONDS)
         self._connections.close()
+        self._impatient.close()
 
     def purge_deleted(self) -> bool:
         try:
@@ -328,54 +282,83 @@ class SqliteStore(Store):
         while True:
             group, size = [], 0
             while (job := self._jobs.get()) is not None:
+                if isinstance(job, Uncommitted):  # it never queues behind anything
+                    self._commit(job)
+                    continue
                 group.append(job)
-                if (size := size + len(job[0])) >= _LARGEST_GROUP or self._jobs.empty():
+                if (size := size + len(job.functions)) >= LARGEST_GROUP or self._jobs.empty():
                     break
             if group:
                 self._write_group(group)
             if job is None:
                 return
 
-    def _write_group(self, group: list[_Job]) -> None:
+    def _write_group(self, group: list[Job]) -> None:
+        self._is_locked_out = True
+        try:
+            transaction, connection = self._begin(self._connections, _LOCK_SECONDS)
+        except Exception as error:
+            self._fail(group, error)
+            return
+        self._is_locked_out = False
+        if uncommitted := self._run_jobs(group, transaction, connection):
+            self._commit(uncommitted)
+
+    def _begin(self, connections: Connections, timeout: float) -> tuple[ExitStack, Connection]:
+        with ExitStack() as transaction:
+            connection = transaction.enter_context(connections.borrowed())
+            transaction.enter_context(locked(self._lock_file, timeout))
+            transaction.enter_context(_transaction(connection, "BEGIN IMMEDIATE"))
+            return transaction.pop_all(), connection
+
+    def _run_jobs(
+        self, group: list[Job], transaction: ExitStack, connection: Connection
+    ) -> Uncommitted | None:
         topics: set[str] = set()
         try:
-            outcomes = self._commit(group, topics)
+            with transaction:
+                outcomes = [
+                    [self._outcome(one, connection, topics) for one in job.functions]
+                    if job.done.set_running_or_notify_cancel()
+                    else []
+                    for job in group
+                ]
+                if topics:
+                    self._signal(connection, topics)
+                return Uncommitted(group, outcomes, topics, transaction.pop_all())
         except Exception as error:
-            outcomes = [[_Outcome(error=self._failure(error)) for _ in job[0]] for job in group]
-            topics.clear()
-        for (_, future), of_job in zip(group, outcomes, strict=True):
-            with suppress(InvalidStateError):  # its caller gave up before it began
-                future.set_result(of_job)
-        self.wakeups.wake(topics)
+            self._fail(group, error)
+            return None
 
-    def _commit(self, group: list[_Job], topics: set[str]) -> list[list[_Outcome]]:
-        self._is_locked_out = True
-        with (
-            self._connections.borrowed() as connection,
-            locked(self._lock_file, _LOCK_SECONDS),
-            _transaction(connection, "BEGIN IMMEDIATE"),
-        ):
-            self._is_locked_out = False
-            outcomes = [
-                [self._outcome(one, connection, topics) for one in functions]
-                if future.set_running_or_notify_cancel()
-                else []
-                for functions, future in group
-            ]
-            if topics:
-                self._signal(connection, topics)
-        return outcomes
-
-    def _outcome(self, function: Function, connection: Connection, topics: set[str]) -> _Outcome:
-        self._thread.group = connection, topics
+    def _commit(self, group: Uncommitted) -> None:
         try:
-            return _Outcome(function())
+            group.transaction.close()
+        except Exception as error:
+            self._fail(group.jobs, error)
+        else:
+            self.wakeups.wake(group.topics)
+            self._report(group.jobs, group.outcomes)
+
+    def _fail(self, group: Sequence[Job], error: Exception) -> None:
+        failed = [[Outcome(error=self._failure(error)) for _ in job.functions] for job in group]
+        self._report(group, failed)
+
+    def _report(self, group: Sequence[Job], outcomes: Sequence[list[Outcome]]) -> None:
+        self._unfinished.difference_update(job.done for job in group)
+        for job, of_job in zip(group, outcomes, strict=True):
+            with suppress(InvalidStateError):  # its caller gave up before it began
+                job.done.set_result(of_job)
+
+    def _outcome(self, function: Function, connection: Connection, topics: set[str]) -> Outcome:
+        self._thread.group, self._thread.is_running_job = (connection, topics), True
+        try:
+            return Outcome(function())
         except BaseException as error:
             if not _driver_of(connection).in_transaction:  # a full disk ends the whole transaction
                 raise
-            return _Outcome(error=error)
+            return Outcome(error=error)
         finally:
-            self._thread.group = None
+            self._thread.group, self._thread.is_running_job = None, False
 
     def _in_savepoint(self, work: Callable[[Tx], T]) -> T:
         """One caller's failure undoes that caller's work alone, not the whole group's."""
