@@ -1,6 +1,7 @@
 """Every release opens the databases of those before it, and carries on where they stopped."""
 
 import json
+import time
 from datetime import timedelta
 
 import httpx2
@@ -8,14 +9,24 @@ import pytest
 
 from sayso import AlreadyDecided, InvalidAnswer, NotAllowed, Sayso, Telegram
 from sayso._client.clients import core_of
-from tests.release.stored.agent import FOREVER, NAME, Agent, checkpointer_at, thread
+from tests.release.stored.agent import FOREVER, NAME, SINCE_0_2, Agent, checkpointer_at, thread
 from tests.release.stored.dumps import FOLDER, dump, empty_databases, restore
+from tests.release.stored.fill_newer import transfer
 from tests.support.server import RunningServer
 
 STORED = sorted(path.parent for path in FOLDER.glob("*/*/sayso.sql"))
 
 
-@pytest.fixture(params=STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+def name_of(path):
+    return f"{path.parent.name}-{path.name}"
+
+
+since_0_2 = pytest.mark.parametrize(
+    "stored", [path for path in STORED if path.parent.name != "0.1.0"], ids=name_of
+)
+
+
+@pytest.fixture(params=STORED, ids=name_of)
 def stored(request):
     return request.param
 
@@ -57,9 +68,10 @@ def human(open_as):
 
 
 @pytest.fixture
-def agent(human, urls):
+def agent(human, urls, stored):
+    options = {} if stored.parent.name == "0.1.0" else SINCE_0_2
     with checkpointer_at(urls["checkpoints"]) as checkpointer:
-        yield Agent(human, checkpointer)
+        yield Agent(human, checkpointer, **options)
 
 
 def keyed(human, key):
@@ -176,14 +188,36 @@ def test_once_opened_it_has_the_schema_of_a_new_database(human, urls, make_datab
         )
 
 
+@since_0_2
+def test_a_rule_still_routes_and_a_file_is_whole(human):
+    request = keyed(human, "routed")
+    assert (request.rule, request.risk, request.approvers) == ("large transfers", "high", ("ben",))
+    assert human.download(request.id, request.attachments[0]).decode() == "payee,amount\nZoë,900\n"
+    with pytest.raises(NotAllowed):
+        human.decide(request.id, "approve", by="ana")
+    assert human.decide(request.id, "approve", by="ben").status == "approved"
+
+
+@since_0_2
+def test_a_policy_and_what_is_left_of_a_grant_hold_for_new_requests(urls, clock, outside):
+    clock._offset = outside["stored_at"] - time.time()
+    with Sayso(name=NAME, database_url=urls["sayso"], channels=[], clock=clock) as human:
+        assert transfer(human, "over the total", 21, standing=True).status == "pending"
+        assert transfer(human, "within it", 20, standing=True).status == "approved"
+        assert transfer(human, "large", 501).rule == "large transfers"
+
+
 def test_both_engines_are_stored():
     assert {path.name for path in STORED} == {"sqlite", "postgresql"}
 
 
-def test_earlier_decisions_count_in_the_metrics(human):
+def test_earlier_decisions_count_in_the_metrics(human, stored):
     engine = human._core.backend()
     statuses = ("approved", "rejected", "answered")
-    decided = sum(len(engine.search(None, status, None, 500)) for status in statuses)
+    ended = [one for status in statuses for one in engine.search(None, status, None, 500)]
+    # Release 0.1.0 also counted what no person decided, and a counter must not go down.
+    unasked = () if stored.parent.name == "0.1.0" else ("auto_approve", "standing")
+    decided = sum(one.decision.channel not in unasked for one in ended)
     totals = engine.operations.statistics()
     assert totals.decided == totals.decided_within[-1][1] == decided > 0
     assert totals.pending == len(engine.list_requests(None, "pending", None).items) > 0

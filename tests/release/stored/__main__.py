@@ -8,8 +8,10 @@ import tempfile
 from contextlib import chdir
 from importlib.metadata import version
 
+from tests.release.stored.agent import SINCE_0_2
 from tests.release.stored.dumps import ENGINES, FOLDER, dump, empty_databases
 from tests.release.stored.fill import fill
+from tests.release.stored.fill_newer import fill_newer
 from tests.support.postgres import Postgres
 
 
@@ -19,7 +21,8 @@ def main():
             folder = FOLDER / version("sayso") / engine
             folder.mkdir(parents=True, exist_ok=True)
             with empty_databases(scratch, server) as urls:
-                (folder / "outside.json").write_text(json.dumps(fill(urls), indent=2) + "\n")
+                outside = fill(urls, **SINCE_0_2) | fill_newer(urls)
+                (folder / "outside.json").write_text(json.dumps(outside, indent=2) + "\n")
                 for name, url in urls.items():
                     (folder / f"{name}.sql").write_text(dump(url), "utf-8")
 

@@ -17,6 +17,7 @@ from sayso.langgraph import Runner, gated_tool, human_interrupt
 
 NAME = "shop"
 FOREVER = {"to": "ana", "expires_in": None}
+SINCE_0_2 = {"plain": "confirm"}  # an upgrade step, which a thread parked by 0.1.0 does not need
 
 
 class State(TypedDict, total=False):
@@ -44,9 +45,9 @@ def refund(state):
 
 
 class Agent:
-    """`effects` has what its functions have done in this process."""
+    """`effects` has what its functions have done in this process. `options` are its Runners'."""
 
-    def __init__(self, human, checkpointer):
+    def __init__(self, human, checkpointer, **options):
         self.human, self.effects = human, []
 
         @gated_tool(human, editable=["amount"], **FOREVER)
@@ -67,7 +68,7 @@ class Agent:
 
         def runner(name, state, node):
             graph = StateGraph(state).add_node(name, node).add_edge(START, name)
-            return Runner(graph.compile(checkpointer), human, name=name, **FOREVER)
+            return Runner(graph.compile(checkpointer), human, name=name, **FOREVER, **options)
 
         self.archive, self.ship = archive, ship
         self.deploys = runner("deploys", State, deploy)

@@ -69,7 +69,7 @@ def create_key(database_url):
     return subprocess.check_output(command, env=env, text=True).strip()
 
 
-def fill(urls):
+def fill(urls, **runner_options):
     """Returns what the world outside the databases holds."""
     with FakeTelegram() as tg, checkpointer_at(urls["checkpoints"]) as checkpointer:
         phone, bot = tg.user("Cy"), Telegram(tg.token, api_url=tg.url, poll=False)
@@ -79,7 +79,7 @@ def fill(urls):
             human.add_person("ana", name="Ana Ruiz", groups=["leads"], admin=True)
             human.add_person("ben", email="ben@example.com", groups=["leads"])
             human.add_person("cy", name="Cy", telegram_id=phone.id)
-            agent = Agent(human, checkpointer)
+            agent = Agent(human, checkpointer, **runner_options)
             park_threads(agent)
             deferred = leave_requests(agent)
             human.send("billing", "Refund A-17,\nplease.", subject="Kettle", key="mail")
