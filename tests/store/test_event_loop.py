@@ -9,7 +9,8 @@ from unittest.mock import patch
 import pytest
 from sqlalchemy import bindparam, select, update
 
-from sayso import NotAllowed, StorageError
+from sayso import NotAllowed, NotFound, StorageError
+from sayso._domain.forms.validation import CheckNeeded, check_results
 from sayso._store import kv, open_store
 from sayso._store.db import sqlite
 from sayso._store.db.database import Precondition, Prepared
@@ -121,6 +122,40 @@ def test_on_its_own_loop_a_write_takes_no_thread_and_outlives_a_cancel(store):
     assert threads[0] is threading.current_thread()
 
 
+def test_a_slow_check_does_not_run_on_the_loop_and_no_write_is_repeated(store, run):
+    threads = []
+
+    def checked(tx):
+        if "key" not in check_results.get():
+            raise CheckNeeded("key", lambda: threads.append(threading.current_thread()))
+
+    def check_first():
+        store.write(checked)
+        return count_up(store, "after")
+
+    def check_last():
+        count_up(store, "before")
+        store.write(checked)
+
+    assert run(store.run(check_first, writes=True)) == 1
+    assert len(threads) == 1 and threads[0] is not threading.current_thread()
+    run(store.run(check_last, writes=True))
+    assert store.read(lambda tx: kv.get(tx, "before")) == 1
+
+
+@on_sqlite
+def test_once_the_loops_time_is_up_the_writer_runs_the_rest(store, monkeypatch):
+    def function():
+        return count_up(store, "count"), threading.current_thread().name
+
+    async def three():
+        return await asyncio.gather(*(store.run(function, writes=True) for _ in range(3)))
+
+    monkeypatch.setattr(sqlite, "_LOOP_SECONDS", -1)
+    here = threading.current_thread().name
+    assert run_on_own_loop(three()) == [(1, here), (2, "sayso-writer"), (3, "sayso-writer")]
+
+
 def test_a_loop_and_threads_that_write_at_once_lose_nothing(store, run):
     def add_one(tx):
         tx.first(notes, notes.c.key == "count", lock=True)
@@ -199,7 +234,15 @@ def test_a_failed_precondition_undoes_the_write_and_hides_the_read(store, run):
     def call(function):
         return run(store.run(lambda: condition.during(function)))
 
-    for function in (lambda: count_up(store, "count"), lambda: store.read(lambda tx: "secret")):
+    def refused(tx):
+        tx.even_if_refused("count", lambda tx: kv.put(tx, "count", 7))
+        raise NotFound("Gone.")
+
+    for function in (
+        lambda: count_up(store, "count"),
+        lambda: store.read(lambda tx: "secret"),
+        lambda: store.write(refused),
+    ):
         with pytest.raises(NotAllowed):
             call(function)
     count_up(store, "permit")

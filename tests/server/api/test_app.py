@@ -1,6 +1,7 @@
 """Making, mounting and watching the application."""
 
 import asyncio
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,13 @@ from opentelemetry import trace
 from prometheus_client.parser import text_string_to_metric_families
 
 from sayso import AsyncSayso, ConfigurationError, Sayso, StorageError
+from sayso._domain.policy.rules import Policy
+from sayso._service.policy import judging, versions
+from sayso._service.standing import giving
 from sayso._store import outbox
 from sayso.server import create_app
 from tests.server.api.support import Caller, ok, one_database, refused
+from tests.support.policy import operator
 from tests.support.server import RunningServer
 
 
@@ -116,3 +121,41 @@ def test_a_tracer_in_the_process_is_not_given_addresses_which_may_hold_tokens(ag
     monkeypatch.setattr(trace, "get_tracer_provider", Provider)
     assert agent.get("/inbox/link/a-secret-token").status_code >= 400
     assert spans == []
+
+
+def test_a_policy_is_compiled_before_its_first_use_and_off_the_event_loop(
+    server, agent, human, monkeypatch
+):
+    threads, compile_all = [], Policy.compile
+
+    def watched(policy):
+        threads.append(threading.current_thread())
+        compile_all(policy)
+
+    operator(human).policy.apply(
+        '[[rule]]\nname = "r"\nwhen = "args.n > 1"\naction = "pay"\nthen = "deny"'
+    )
+    monkeypatch.setattr(versions, "_compiled", {})
+    monkeypatch.setattr(Policy, "compile", watched)
+    agent.ask(), agent.ask()
+    assert len(threads) == 1 and threads[0] is not server._thread
+
+
+def test_work_that_grows_with_its_input_is_kept_off_the_event_loop(
+    server, agent, admin, monkeypatch
+):
+    threads = {}
+
+    def watch(module, name):
+        function = getattr(module, name)
+
+        def watched(*args, **options):
+            threads[name] = threading.current_thread()
+            return function(*args, **options)
+
+        monkeypatch.setattr(module, name, watched)
+
+    watch(judging, "verdict_on_new"), watch(giving, "checked_terms")
+    request_id = agent.ask(action="pay", args={"text": "a" * 9000}, standing=True)
+    ok(admin.decide(request_id, by="operator", standing={"any": ["text"]}))
+    assert len(threads) == 2 and server._thread not in threads.values()

@@ -4,7 +4,7 @@ A user's schema and validators can take seconds, and inside a write transaction 
 every other writer. But what to check is known only once the transaction has read the request. So:
 
 1. The transaction calls `problems_of`, which has no result yet and raises `CheckNeeded`.
-2. `Store.write` rolls back, runs the check on the caller's thread, and keeps the result.
+2. `Store.write` rolls back, runs the check, and keeps the result.
 3. The transaction runs again from the start, and this time `problems_of` returns that result.
 
 If the request changed in between, the check has another key and the steps repeat. So an answer is

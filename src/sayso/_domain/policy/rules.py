@@ -96,11 +96,13 @@ class Policy:
         self.by_precedence = sorted(self.rules, key=lambda rule: _PRECEDENCE.index(rule.then))
         self._globs = [(Globs(rule.agent), Globs(rule.action)) for rule in self.by_precedence]
         self._plans: dict[tuple[str, str], _Plan] = {}
+        self.is_compiled = not any(rule.when for rule in self.rules)
 
     def compile(self) -> None:
         """Do now the slow work that the first `judge` would do."""
         for rule in self.rules:
             _condition_of(rule)
+        self.is_compiled = True
 
     def judge(self, facts: Facts) -> Verdict | None:
         """The rule that counts, or None if no rule matches. It never raises."""

@@ -23,9 +23,10 @@ def current(tx: Tx) -> Policy:
         if len(_compiled) >= _KEPT:
             _compiled.clear()
         policy = _compiled[newest] = Policy(newest[0], rows.rules_of(tx, newest[0]))
-        if check_results.get() is not None and any(rule.when for rule in policy.rules):
-            # Loading the CEL library takes a while, and other writers must not wait for it.
-            raise CheckNeeded(f"policy {newest}", partial(_compile, policy))
+    checked, key = check_results.get(), f"policy {newest}"
+    if not policy.is_compiled and checked is not None and key not in checked:
+        # Loading the CEL library takes a while, and other writers must not wait for it.
+        raise CheckNeeded(key, partial(_compile, policy))
     return policy
 
 

@@ -23,6 +23,7 @@ from sayso._domain.concurrency import Clock
 from sayso._domain.errors import SaysoError, StorageError
 from sayso._domain.forms.validation import CheckNeeded, check_results
 from sayso._store.db.coordination import Wakeups
+from sayso._store.db.event_loops import off_loop
 
 T = TypeVar("T")
 AnyRow = sa.Row[*tuple[Any, ...]]
@@ -254,6 +255,10 @@ class Precondition(NamedTuple):
     values: Mapping[str, Any]
     refusal: Callable[[], SaysoError]
 
+    def test(self, tx: Tx) -> None:
+        if not tx.rows(self.query, **self.values):
+            raise self.refusal()
+
     def during(self, function: Callable[..., T], *args: Any) -> T:
         """Call `function`, with this condition on each of its transactions."""
         before = _precondition.set(self)
@@ -267,15 +272,17 @@ _precondition = ContextVar[Precondition | None]("sayso_precondition", default=No
 
 
 def _with_precondition(work: Callable[[Tx], T]) -> Callable[[Tx], T]:
-    """It travels with the reads of `work`. It is tested last, so none of those is newer."""
     if (condition := _precondition.get()) is None:
         return work
 
     def checked(tx: Tx) -> T:
+        if not tx.reads_ahead:  # on SQLite, the whole transaction sees one moment
+            condition.test(tx)
+            return work(tx)
+        # It travels with the reads of `work`, and is tested last, so that none of those is newer.
         tx.expect(condition.query, **condition.values)
         result = work(tx)
-        if not tx.rows(condition.query, **condition.values):
-            raise condition.refusal()
+        condition.test(tx)
         return result
 
     return checked
@@ -319,13 +326,16 @@ class Store(ABC):
             try:
                 return self._write(work_with_results, directory)
             except CheckNeeded as needed:
-                results[needed.key] = needed.run()
+                results[needed.key] = self._run_check(needed)
             except SaysoError as refusal:
                 if isinstance(refusal, StorageError) or lasting.keys() <= stored:
                     raise
                 for name in sorted(lasting.keys() - stored):
-                    self._write(lasting[name], False)
+                    self._write(_with_precondition(lasting[name]), False)
                     stored.add(name)
+
+    def _run_check(self, needed: CheckNeeded) -> Any:
+        return off_loop(needed.run)
 
     @abstractmethod
     def _write(self, work: Callable[[Tx], T], directory: bool) -> T: ...
@@ -340,7 +350,7 @@ class Store(ABC):
     async def run(self, function: Callable[[], T], *, writes: bool = False) -> T:
         """From an event loop, call a function that does little besides `read` and `write`.
 
-        `writes` says that it is likely to write. Without that, SQLite may start it twice, so it
+        `writes` says that it is likely to write. SQLite may start it twice, so it
         must have no effect before its first `write`.
         """
 

@@ -1,6 +1,7 @@
 """SQLite: one writer thread commits callers' work in groups, and another watches for commits."""
 
 import asyncio
+import itertools
 import logging
 import math
 import os
@@ -21,12 +22,13 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso._domain.concurrency import Clock
 from sayso._domain.errors import ConfigurationError, StorageError
+from sayso._domain.forms.validation import CheckNeeded
 from sayso._store import schema
 from sayso._store.db import coordination, long_writes
 from sayso._store.db.connections import Connections, fork_guard
 from sayso._store.db.database import Prepared, Store, Tx, given
 from sayso._store.db.event_loops import own_loops
-from sayso._store.db.sqlite_jobs import LARGEST_GROUP, Bundles, Function, Job, Outcome, Uncommitted
+from sayso._store.db.sqlite_jobs import LARGEST_GROUP, Bundles, Function, Group, Job, Outcome
 from sayso._store.tables import signals
 
 T = TypeVar("T")
@@ -38,6 +40,7 @@ _LOCK_SECONDS = 30
 _LOCK_POLL_SECONDS = 0.002
 _KEPT_CONNECTIONS = 8
 _WATCH_SECONDS = 0.05
+_LOOP_SECONDS = 0.01
 _KEPT_SIGNALS = 1024
 _FAILURES = (DBAPIError, sqlite3.Error, OSError)
 _SETTINGS = """
@@ -117,16 +120,16 @@ def locked(path: str, timeout: float) -> Iterator[None]:
         os.close(descriptor)
 
 
-class _WriteOnEventLoop(BaseException):
-    """Raised by a write on an event loop. A BaseException, so that only `run` catches it."""
+class _NotOnEventLoop(BaseException):
+    """The function has to start again on the writer. A BaseException, so that it passes through."""
 
 
 class _ThreadState(threading.local):
-    is_on_loop = False
+    is_reading_on_loop = False
     is_running_job = False
-    # While this thread runs a job's function: the open transaction, and the topics to
-    # wake after its commit. That function's reads and writes join the transaction.
-    group: "tuple[Connection, set[str]] | None" = None
+    may_move_to_writer = False
+    # While this thread runs a job's function, whose reads and writes join this transaction.
+    group: Group | None = None
 
 
 class SqliteStore(Store):
@@ -156,7 +159,7 @@ class SqliteStore(Store):
                 raise self._failure(error) from error
             raise
         self._impatient = _connections_to(path, 0)
-        self._jobs: queue.SimpleQueue[Job | Uncommitted | None] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[Job | Group | None] = queue.SimpleQueue()
         self._unfinished: set[Future[list[Outcome]]] = set()
         self._accepting = threading.Lock()
         self._is_locked_out = False
@@ -183,8 +186,8 @@ class SqliteStore(Store):
                 return connection.execute(select(func.max(signals.c.id))).scalar() or 0
 
     def _write(self, work: Callable[[Tx], T], directory: bool) -> T:
-        if self._thread.is_on_loop:
-            raise _WriteOnEventLoop
+        if self._thread.is_reading_on_loop:
+            raise _NotOnEventLoop
         if self._thread.group is not None:
             return self._in_savepoint(work)
         future: Future[list[Outcome]] = Future()
@@ -200,7 +203,7 @@ class SqliteStore(Store):
     def _read(self, work: Callable[[Tx], T]) -> T:
         try:
             if self._thread.group is not None:
-                return work(SqliteTx(self, self._thread.group[0]))
+                return work(SqliteTx(self, self._thread.group.connection))
             with self._connections.borrowed() as connection, _transaction(connection, "BEGIN"):
                 return work(SqliteTx(self, connection))
         except _FAILURES as error:
@@ -212,13 +215,13 @@ class SqliteStore(Store):
         One that writes runs whole in a transaction, and its result waits for the commit.
         """
         if not writes:
-            self._thread.is_on_loop = True
+            self._thread.is_reading_on_loop = True
             try:
                 return function()
-            except _WriteOnEventLoop:
+            except _NotOnEventLoop:
                 pass  # it has only read so far, so it can start again on the writer
             finally:
-                self._thread.is_on_loop = False
+                self._thread.is_reading_on_loop = False
         return await self._bundles.run(function)
 
     def _enqueue(self, job: Job) -> None:
@@ -231,20 +234,38 @@ class SqliteStore(Store):
             self._jobs.put(job)
 
     def _start_from_loop(self, job: Job) -> None:
-        """If the file is free, Sayso's own loop runs the job, and leaves the writer the commit.
+        """If the file is free, Sayso's own loop starts the job, and the writer finishes it.
 
         Every statement releases the interpreter lock, and two busy threads lose a sixth of their
-        time in passing it to and fro. The loop never waits, for the file's lock or for a sync.
+        time in passing it to and fro. Waiting for the file, slow work and the commit are left to
+        the writer.
         """
-        # No job may get ahead of this commit, since it would wait for the lock that this one holds.
+        # No job may get ahead of this one, since it would wait for the lock that this one holds.
         with self._accepting, suppress(*_FAILURES):
             is_free = not self._unfinished and not self._closed.is_set()
             if is_free and asyncio.get_running_loop() in own_loops:
-                if uncommitted := self._run_jobs([job], *self._begin(self._impatient, 0)):
-                    self._unfinished.add(job.done)
-                    self._jobs.put(uncommitted)
+                self._run_briefly(group := self._begin([job], self._impatient, 0))
+                self._unfinished.add(job.done)
+                self._jobs.put(group)
                 return
         self._enqueue(job)
+
+    def _run_briefly(self, group: Group) -> None:
+        end = time.monotonic() + _LOOP_SECONDS
+        for function in group.functions:
+            self._thread.may_move_to_writer = True
+            outcome = self._outcome(function, group)
+            self._thread.may_move_to_writer = False
+            if isinstance(outcome.error, _NotOnEventLoop):
+                return
+            group.outcomes.append(outcome)
+            if group.failure or time.monotonic() > end:
+                return
+
+    def _run_check(self, needed: CheckNeeded) -> Any:
+        if self._thread.may_move_to_writer:
+            raise _NotOnEventLoop
+        return needed.run()
 
     def close(self) -> None:
         with self._accepting:
@@ -280,82 +301,71 @@ class SqliteStore(Store):
 
     def _write_groups(self) -> None:
         while True:
-            group, size = [], 0
+            jobs, size = [], 0
             while (job := self._jobs.get()) is not None:
-                if isinstance(job, Uncommitted):  # it never queues behind anything
-                    self._commit(job)
+                if isinstance(job, Group):  # it never queues behind anything
+                    self._finish(job)
                     continue
-                group.append(job)
+                jobs.append(job)
                 if (size := size + len(job.functions)) >= LARGEST_GROUP or self._jobs.empty():
                     break
-            if group:
-                self._write_group(group)
+            if jobs:
+                self._write_group(jobs)
             if job is None:
                 return
 
-    def _write_group(self, group: list[Job]) -> None:
+    def _write_group(self, jobs: list[Job]) -> None:
         self._is_locked_out = True
         try:
-            transaction, connection = self._begin(self._connections, _LOCK_SECONDS)
+            group = self._begin(jobs, self._connections, _LOCK_SECONDS)
         except Exception as error:
-            self._fail(group, error)
-            return
-        self._is_locked_out = False
-        if uncommitted := self._run_jobs(group, transaction, connection):
-            self._commit(uncommitted)
+            self._fail(jobs, error)
+        else:
+            self._is_locked_out = False
+            self._finish(group)
 
-    def _begin(self, connections: Connections, timeout: float) -> tuple[ExitStack, Connection]:
+    def _begin(self, jobs: list[Job], connections: Connections, timeout: float) -> Group:
         with ExitStack() as transaction:
             connection = transaction.enter_context(connections.borrowed())
             transaction.enter_context(locked(self._lock_file, timeout))
             transaction.enter_context(_transaction(connection, "BEGIN IMMEDIATE"))
-            return transaction.pop_all(), connection
+            wanted = [job for job in jobs if job.done.set_running_or_notify_cancel()]
+            functions = [function for job in wanted for function in job.functions]
+            return Group(jobs, connection, transaction.pop_all(), functions)
 
-    def _run_jobs(
-        self, group: list[Job], transaction: ExitStack, connection: Connection
-    ) -> Uncommitted | None:
-        topics: set[str] = set()
+    def _finish(self, group: Group) -> None:
         try:
-            with transaction:
-                outcomes = [
-                    [self._outcome(one, connection, topics) for one in job.functions]
-                    if job.done.set_running_or_notify_cancel()
-                    else []
-                    for job in group
-                ]
-                if topics:
-                    self._signal(connection, topics)
-                return Uncommitted(group, outcomes, topics, transaction.pop_all())
-        except Exception as error:
-            self._fail(group, error)
-            return None
-
-    def _commit(self, group: Uncommitted) -> None:
-        try:
-            group.transaction.close()
+            with group.transaction:
+                while not group.failure and len(group.outcomes) < len(group.functions):
+                    function = group.functions[len(group.outcomes)]
+                    group.outcomes.append(self._outcome(function, group))
+                if group.failure:
+                    raise group.failure
+                if group.topics:
+                    self._signal(group.connection, group.topics)
         except Exception as error:
             self._fail(group.jobs, error)
         else:
             self.wakeups.wake(group.topics)
-            self._report(group.jobs, group.outcomes)
+            self._report(group.jobs, iter(group.outcomes))
 
-    def _fail(self, group: Sequence[Job], error: Exception) -> None:
-        failed = [[Outcome(error=self._failure(error)) for _ in job.functions] for job in group]
-        self._report(group, failed)
+    def _fail(self, jobs: Sequence[Job], error: Exception) -> None:
+        self._report(jobs, (Outcome(error=self._failure(error)) for _ in itertools.count()))
 
-    def _report(self, group: Sequence[Job], outcomes: Sequence[list[Outcome]]) -> None:
-        self._unfinished.difference_update(job.done for job in group)
-        for job, of_job in zip(group, outcomes, strict=True):
-            with suppress(InvalidStateError):  # its caller gave up before it began
-                job.done.set_result(of_job)
+    def _report(self, jobs: Sequence[Job], outcomes: Iterator[Outcome]) -> None:
+        self._unfinished.difference_update(job.done for job in jobs)
+        for job in jobs:
+            with suppress(InvalidStateError):  # its caller gave up while the file was locked
+                if not job.done.cancelled():
+                    job.done.set_result([next(outcomes) for _ in job.functions])
 
-    def _outcome(self, function: Function, connection: Connection, topics: set[str]) -> Outcome:
-        self._thread.group, self._thread.is_running_job = (connection, topics), True
+    def _outcome(self, function: Function, group: Group) -> Outcome:
+        self._thread.group, self._thread.is_running_job = group, True
         try:
             return Outcome(function())
         except BaseException as error:
-            if not _driver_of(connection).in_transaction:  # a full disk ends the whole transaction
-                raise
+            if not _driver_of(group.connection).in_transaction:  # as on a full disk
+                group.failure = error
             return Outcome(error=error)
         finally:
             self._thread.group, self._thread.is_running_job = None, False
@@ -364,8 +374,7 @@ class SqliteStore(Store):
         """One caller's failure undoes that caller's work alone, not the whole group's."""
         group, self._thread.group = self._thread.group, None
         assert group is not None
-        connection, topics = group
-        tx, driver = SqliteTx(self, connection), _driver_of(connection)
+        tx, driver = SqliteTx(self, group.connection), _driver_of(group.connection)
         driver.execute("SAVEPOINT work")
         try:
             result = work(tx)
@@ -379,7 +388,8 @@ class SqliteStore(Store):
         finally:
             self._thread.group = group
         driver.execute("RELEASE work")
-        topics.update(tx.topics)
+        group.topics.update(tx.topics)
+        self._thread.may_move_to_writer = False  # starting again would repeat this write
         return result
 
     def _signal(self, connection: Connection, topics: set[str]) -> None:

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
+
+from sqlalchemy import Connection
 
 from sayso._domain.errors import StorageError
 
@@ -34,20 +36,27 @@ class Job(NamedTuple):
     done: Future[list[Outcome]]
 
 
-class Uncommitted(NamedTuple):
-    """Jobs that have run. Closing `transaction` commits them, and `topics` are then to be woken."""
+@dataclass
+class Group:
+    """Jobs that share an open transaction, which closing `transaction` commits.
+
+    `outcomes` are those of the first `functions`, and `topics` are to be woken after the commit.
+    """
 
     jobs: Sequence[Job]
-    outcomes: Sequence[list[Outcome]]
-    topics: set[str]
+    connection: Connection
     transaction: ExitStack
+    functions: list[Function]
+    outcomes: list[Outcome] = field(default_factory=list)
+    topics: set[str] = field(default_factory=set)
+    failure: BaseException | None = None  # what has ended the transaction early
 
 
 _Bundle = list[tuple[Function, asyncio.Future[Outcome]]]
 
 
 class Bundles:
-    """Passes an event loop's functions to the writer thread, many at a time.
+    """Makes jobs of an event loop's functions, many at a time.
 
     Waking another thread, and being woken by it, costs as much as a small write. So a loop has one
     bundle with the writer at a time, and gathers the next meanwhile.

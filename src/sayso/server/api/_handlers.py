@@ -14,7 +14,7 @@ from sayso._domain.concurrency import staggered
 from sayso._domain.errors import InvalidAnswer, InvalidCall, SaysoError
 from sayso._domain.requests.submission import check_option_names
 from sayso._domain.text import fold
-from sayso.server._http import context_of, watching_for_hang_up
+from sayso.server._http import context_of, read_body, watching_for_hang_up
 from sayso.server.api._endpoints import MAX_WAIT_SECONDS, ApiCall, refuse_unknown
 from sayso.server.api._exports import export
 from sayso.server.api._openapi import EVENT_STREAM
@@ -25,6 +25,8 @@ _SAFETY_POLL_SECONDS = 20.0
 # Nothing announces that a message's time to be acknowledged is up.
 _MESSAGE_POLL_SECONDS = 3.0
 _SLOW_TO_CHECK = {"schema", "args_schema", "editable"}  # these have a JSON Schema checked or made
+# Judging a request by the policy takes time in proportion to its size, so large ones get a thread.
+_MOST_BYTES_ON_LOOP = 8 * 1024
 
 
 async def in_thread(call: ApiCall) -> Response:
@@ -51,6 +53,8 @@ async def _submit(call: ApiCall) -> Response:
     # An unknown option or a missing question is an `InvalidQuestion`, as it is in Python.
     check_option_names(call.body, call.endpoint.body.type)
     call.body.setdefault("question", None)
+    if len(await read_body(call.request)) > _MOST_BYTES_ON_LOOP:
+        return await in_thread(call)
     if _SLOW_TO_CHECK.isdisjoint(call.body):
         return await _quick_write(call)
     operation = await run_in_threadpool(call.operation)
@@ -62,9 +66,9 @@ async def _decide(call: ApiCall) -> Response:
     if "answer" not in body:
         refuse_unknown(body, call.endpoint.body.fields, "field")
         raise InvalidAnswer("Give `answer`: 'approve', 'reject' or 'respond'.")
-    has_value = body.get("args") is not None or body.get("value") is not None
+    has_value = any(body.get(name) is not None for name in ("args", "value", "standing"))
     if has_value or fold(str(body["answer"])) == "respond":
-        return await in_thread(call)  # `Store.run` would check the value on SQLite's only writer
+        return await in_thread(call)  # checking these can take too long for `Store.run`
     return await _quick_write(call)
 
 
