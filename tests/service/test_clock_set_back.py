@@ -34,6 +34,24 @@ def test_a_rules_escalation_that_a_worker_has_found_due_happens(human):
     assert human.get(request.id).approvers == ("ana", "ben")
 
 
+def test_a_new_rule_escalates_at_a_time_at_which_another_has_already(human, clock, monkeypatch):
+    def route(to):
+        escalation = {"escalate_after": "1h", "escalate_to": f"{to}-deputy"}
+        apply(human, {"name": to, "then": "ask", "to": to} | escalation)
+
+    for person in ("ana", "ana-deputy", "cy", "cy-deputy"):
+        human.add_person(person)
+    now = store_of(human).read(lambda tx: tx.real_now)
+    monkeypatch.setattr(store_of(human), "current_time", lambda tx: now)
+    request = human.submit("Deploy?", action="deploy", to="ana", expires_in=100 * HOUR)
+    for person in ("ana", "cy"):
+        clock._offset = 0
+        route(person)
+        clock.advance(2 * HOUR)
+        settle(human)
+        assert f"{person}-deputy" in human.get(request.id).approvers
+
+
 def ask_with_escalation(human):
     options = {"action": "pay", "args": {"amount": 1}, "editable": True, "to": "ana"}
     options |= {"escalate_after": HOUR, "escalate_to": "ben", "expires_in": 100 * HOUR}

@@ -197,9 +197,12 @@ def _has_come(tx: Tx, request: Request, at: float) -> bool:
     if tx.now >= at:
         return True
     had_timer = not request.needs or at in [need.escalate_at for need in request.needs]
-    return had_timer and all(
-        abs(due - at) > ROUNDING_SECONDS for due in outbox.timer_times(tx, ESCALATE, request.id)
-    )
+    return had_timer and not _has_timer(tx, request, at)
+
+
+def _has_timer(tx: Tx, request: Request, at: float) -> bool:
+    times = outbox.timer_times(tx, ESCALATE, request.id)
+    return any(abs(due - at) <= ROUNDING_SECONDS for due in times)
 
 
 def _escalation_time(request: Request, submission: Submission) -> float | None:
@@ -246,9 +249,11 @@ def add(tx: Tx, request: Request, first: Submission, new: Need) -> Request:
 def _set_timers(
     tx: Tx, request: Request, first: Submission, earlier: tuple[Need, ...], new: Need
 ) -> None:
-    at = new.escalate_at
-    if at is not None and at > tx.now and at not in [one.escalate_at for one in earlier]:
-        outbox.set_timer(tx, ESCALATE, request.id, at - tx.now)
+    if (at := new.escalate_at) is not None and at > tx.now:
+        is_shared = at in [one.escalate_at for one in earlier]
+        # A shared timer may have fired before the clock was set back. `of_edit` allows for that.
+        if not is_shared or (new.rule is not None and not _has_timer(tx, request, at)):
+            outbox.set_timer(tx, ESCALATE, request.id, at - tx.now)
     if new.remind_every and reminder_interval(first, earlier) is None:
         outbox.set_timer(tx, REMIND, request.id, new.remind_every)
 
