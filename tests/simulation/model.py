@@ -305,6 +305,8 @@ class Model:
             was_asked = (person, group) in request.places
             for holder in (request, *request.needs):
                 holder.places.discard((person, group))
+            if was_asked and person not in request.own and request.status == "pending":
+                request.void(person)  # even if they now stand in for someone else
             if was_asked:
                 self.recount(request)
 

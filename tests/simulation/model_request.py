@@ -115,6 +115,11 @@ class Request:
     def end(self, status, by=()):
         self.status, self.by, self.edit = status, tuple(by), None
 
+    def void(self, person):
+        self.votes = [voter for voter in self.votes if voter != person]
+        if self.edit and self.edit.by == person:
+            self.edit = None
+
     def has_need_of(self, rule):
         def terms(one):
             return one.to, one.quorum, one.escalate_to, one.escalate_after, one.stand_ins
