@@ -12,10 +12,11 @@ from sayso._domain.requests.request import CheckedEdit
 from sayso._domain.requests.submission import build_submission
 from sayso._service.inbox.pages import PAGE
 from sayso._service.inbox.waiting import Waiting
+from sayso._service.people import away
 from sayso._store import outbox, tables
 from sayso.channels import Sender
 from tests.support import two_people
-from tests.support.policy import apply
+from tests.support.policy import apply, operator
 from tests.support.recorder import events, pick_up_timer, settle, store_of, timers
 from tests.support.waiting import eventually
 
@@ -158,3 +159,21 @@ def test_a_page_stores_only_the_expiries_that_it_shows(make_human, clock, monkey
     second = pages_of_ana(human).request_list(False, words, first.older)
     assert len({one.id for one in first.requests + second.requests}) == 2 * PAGE
     assert store_of(human).read(lambda tx: tx.count(tables.requests.c.status == "pending")) == 5
+
+
+ENDINGS = {
+    "came back": lambda human: human.end_absence("ana"),
+    "restored": lambda human: store_of(human).write(away.end_after_restore, directory=True),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_an_absence_that_was_ended_after_its_date_does_not_return(human, clock, ending):
+    for person in ("ana", "ben"):
+        human.add_person(person)
+    operator(human).directory.set_absence("ana", "ben", "2 days", "UTC")
+    store_of(human).write(lambda tx: tx.execute(tables.outbox.delete()))  # its timer is late
+    clock._offset = 72 * HOUR
+    ENDINGS[ending](human)
+    clock._offset = 0
+    assert human.submit("Deploy?", to="ana").approvers == ("ana",)

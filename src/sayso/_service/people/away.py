@@ -40,6 +40,7 @@ def start(
 def end(tx: Tx, context: ServiceContext, person: str) -> None:
     """Ending it twice is no error, so that it is safe to retry. Needs the directory lock."""
     absent = _absent(tx, person)
+    end_overdue(tx, context)  # or a clock that is set back would bring theirs back
     for absence in absences.in_force(tx, [absent]):
         _close(tx, absence, "early", context.actor)
     _follow(tx, context, [absent])
@@ -55,6 +56,7 @@ def end_overdue(tx: Tx, context: ServiceContext) -> None:
 def end_after_restore(tx: Tx) -> int:
     """End them all, since the backup cannot know which were ended early. Returns how many held."""
     in_force, context = absences.in_force(tx), ServiceContext()
+    end_overdue(tx, context)
     for absence in in_force:
         _close(tx, absence, "restored")
     _follow(tx, context, [one.person for one in in_force])
