@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso import AlreadyDecided
+from sayso import AlreadyDecided, Standing
 from sayso._domain.inbox import Viewer
 from sayso._domain.requests.answers import Answer
 from sayso._domain.requests.request import CheckedEdit
@@ -13,6 +13,7 @@ from sayso._domain.requests.submission import build_submission
 from sayso._service.inbox.pages import PAGE
 from sayso._service.inbox.waiting import Waiting
 from sayso._service.people import away
+from sayso._service.standing.ending import end_after_restore as end_grants_after_restore
 from sayso._store import outbox, tables
 from sayso.channels import Sender
 from tests.support import two_people
@@ -177,3 +178,15 @@ def test_an_absence_that_was_ended_after_its_date_does_not_return(human, clock, 
     ENDINGS[ending](human)
     clock._offset = 0
     assert human.submit("Deploy?", to="ana").approvers == ("ana",)
+
+
+def test_a_standing_approval_that_had_run_out_at_a_restore_does_not_return(human, clock):
+    def pay():
+        return human.submit("Pay?", action="pay", args={"amount": 1}, to="ana", standing=True)
+
+    human.decide(pay().id, "approve", by="ana", standing=Standing(expires_in=HOUR))
+    assert pay().status == "approved"
+    clock._offset = 2 * HOUR
+    store_of(human).write(end_grants_after_restore, directory=True)
+    clock._offset = 0
+    assert pay().status == "pending"

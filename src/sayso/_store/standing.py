@@ -51,6 +51,12 @@ def save(tx: Tx, grant: Grant) -> None:
     tx.update(grants, grants.c.id == grant.id, **{name: getattr(grant, name) for name in _CHANGING})
 
 
+def store_expiries(tx: Tx) -> None:
+    """Otherwise an expiry is only worked out, and a clock that is set back would undo it."""
+    is_over = (grants.c.status == "active") & (grants.c.expires_at <= tx.now)
+    tx.update(grants, is_over, status="expired")
+
+
 def add_use(tx: Tx, grant: Grant, request_id: str) -> None:
     """`grant` counts this use already."""
     save(tx, grant)

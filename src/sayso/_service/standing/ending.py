@@ -56,6 +56,7 @@ def end_after_restore(tx: Tx) -> None:
     for grant in active:
         ended = replace(grant, status="ended", reason=_RESTORED)
         _record(tx, ended, "standing_ended", grant.by)
+    standing.store_expiries(tx)
 
 
 def _end(tx: Tx, grant: Grant, event: str, person: str, channel: str | None = None) -> None:
