@@ -11,6 +11,7 @@ from sayso._domain.requests.decision import StandIn
 from sayso._domain.requests.request import CheckedEdit
 from sayso._domain.requests.submission import build_submission
 from sayso._domain.standing import offer
+from sayso._service.people.away import end_after_restore
 from sayso._store import requests, tables
 from tests.service.enforcement.test_new_policy import open_call
 from tests.support.policy import LARGE, apply, hire, operator
@@ -429,3 +430,19 @@ def test_a_request_that_is_overdue_at_the_end_is_closed_to_the_stand_in_too(huma
     clock.advance(61)
     human.end_absence("ana")
     assert [may_read(human, request, one) for one in ("ana", "sam")] == [True, False]
+
+
+def test_a_restore_ends_all_absences_before_it_counts_any_vote(human, clock):
+    for person in ("cy", "dee", "eve"):
+        human.add_person(person)
+    away(human, "ana", "sam", "1 day"), away(human, "cy", "eve", "5 days")
+    options = REFUND | {"to": ["ana", "cy", "dee"], "quorum": 2, "expires_in": 30 * DAY}
+    submission = replace(build_submission("Refund?", options), checks_edits=True)
+    request = approve(human, human._core.backend().submit(submission), "eve")
+    approve(human, request, "sam", args={"amount": 1})
+    assert approve(human, request, "dee").status == "pending"  # the edit is being checked
+    store_of(human).write(lambda tx: tx.execute(tables.outbox.delete()))  # the timer is late
+    clock._offset = 2 * DAY
+    store_of(human).write(end_after_restore, directory=True)
+    after = human.get(request.id)
+    assert (after.status, after.approved_by) == ("pending", ("dee",))

@@ -40,7 +40,9 @@ def start(
 def end(tx: Tx, context: ServiceContext, person: str) -> None:
     """Ending it twice is no error, so that it is safe to retry. Needs the directory lock."""
     absent = _absent(tx, person)
-    end_overdue(tx, context)  # or a clock that is set back would bring theirs back
+    for absence in absences.overdue(tx):
+        if absence.person == absent:  # or a clock that is set back would bring it back
+            _close(tx, absence, "date")
     for absence in absences.in_force(tx, [absent]):
         _close(tx, absence, "early", context.actor)
     _follow(tx, context, [absent])
@@ -55,11 +57,13 @@ def end_overdue(tx: Tx, context: ServiceContext) -> None:
 
 def end_after_restore(tx: Tx) -> int:
     """End them all, since the backup cannot know which were ended early. Returns how many held."""
-    in_force, context = absences.in_force(tx), ServiceContext()
-    end_overdue(tx, context)
+    in_force, overdue = absences.in_force(tx), absences.overdue(tx)
+    for absence in overdue:
+        _close(tx, absence, "date")
     for absence in in_force:
         _close(tx, absence, "restored")
-    _follow(tx, context, [one.person for one in in_force])
+    # Only now, or a request could be approved on the vote of a stand-in who is about to go.
+    _follow(tx, ServiceContext(), [one.person for one in (*overdue, *in_force)])
     return len(in_force)
 
 

@@ -320,9 +320,10 @@ class SqliteStore(Store):
             group = self._begin(jobs, self._connections, _LOCK_SECONDS)
         except Exception as error:
             self._fail(jobs, error)
-        else:
+            return
+        finally:
             self._is_locked_out = False
-            self._finish(group)
+        self._finish(group)
 
     def _begin(self, jobs: list[Job], connections: Connections, timeout: float) -> Group:
         with ExitStack() as transaction:
