@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso import AlreadyDecided, Standing
+from sayso import AlreadyDecided, SaysoError, Standing
 from sayso._domain.inbox import Viewer
 from sayso._domain.requests.answers import Answer
 from sayso._domain.requests.request import CheckedEdit
@@ -190,3 +190,23 @@ def test_a_standing_approval_that_had_run_out_at_a_restore_does_not_return(human
     store_of(human).write(end_grants_after_restore, directory=True)
     clock._offset = 0
     assert pay().status == "pending"
+
+
+def test_a_call_does_not_run_on_a_grant_whose_right_was_lost_while_it_had_run_out(human, clock):
+    paid, asked = [], ["finance"]
+
+    @human.needs_approval(to=lambda args: asked[-1], standing=True, defer=True)
+    def pay(amount):
+        paid.append(amount)
+
+    human.add_person("ana", groups=["finance"])
+    first = pay(1)
+    human.decide(first.id, "approve", by="ana", standing=Standing(expires_in=HOUR))
+    human.result(first.id, 30)
+    clock._offset = 2 * HOUR
+    human.remove_person("ana", group="finance")
+    clock._offset = 0
+    asked.append("ana")
+    with pytest.raises(SaysoError, match="was ended before it could run"):
+        human.result(pay(1).id, 30)
+    assert paid == [1]

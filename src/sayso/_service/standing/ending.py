@@ -77,9 +77,7 @@ def revoked_grant_of(tx: Tx, request: Request) -> str | None:
     grant = standing.get(tx, grant_id)
     if grant is None or (grant.status in ("revoked", "ended") and grant.reason != _RESTORED):
         return grant_id
-    if grant.status == "active":
-        return None
-    # `end_lost_rights` passes over a grant that is no longer in effect.
+    # `end_lost_rights` passes over one that has run out, which a clock set back can make active.
     first = lifecycle.find(tx, grant.request_id)
     return grant_id if giving.missing_right(tx, ServiceContext(), first, grant.by) else None
 
