@@ -30,6 +30,11 @@ export function isByPeople(decision: Decision): boolean {
   return decision.approved && decision.by.some((one) => one !== "auto_approve");
 }
 
+/** Whether a rule, the agent's own code or a standing approval has let the call through. */
+export function isApprovedUnasked(decision: Decision): boolean {
+  return decision.approved && (decision.standing !== null || !isByPeople(decision));
+}
+
 function sentence(decision: Fields<unknown>): string {
   const { status, by, rule, comment, value, args, edited, standing, standIns } = decision;
   if (rule !== null) {

@@ -2,7 +2,17 @@ import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
 import { ApprovalRejected, CallFailed, Pending, type Sayso } from "sayso";
 import { z } from "zod";
-import { answer, edit, eventually, newAgent, newKey, operate, warnings } from "./support/server.js";
+import {
+  admin,
+  answer,
+  behind,
+  edit,
+  eventually,
+  newAgent,
+  newKey,
+  operate,
+  warnings,
+} from "./support/server.js";
 
 const ARCHIVE = { action: "archive", to: "ana", defer: true } as const;
 const echo = async <T>(args: T) => args;
@@ -34,6 +44,48 @@ test("a deferred call returns at once, and runs by itself when it is approved", 
   await eventually(() => run.mock.callCount());
   const result: string = await human.result(pending);
   assert.equal(result, "Archived apollo");
+});
+
+test("it returns a Pending even if it has run by then", async (t) => {
+  const key = newKey();
+  const options = { ...ARCHIVE, key: () => "once" };
+  const run = t.mock.fn(async () => "Archived");
+  const worker = started(t, key);
+  worker.needsApproval(run, options);
+  const human = behind(async (route, send) => {
+    const reply = await send();
+    if (route === "POST /v1/calls" && !run.mock.callCount()) {
+      await answer(worker);
+      await worker.result((await worker.list())[0]!.id);
+    }
+    return reply;
+  }, key);
+  t.after(() => human.close());
+  const archive = human.needsApproval(run, options);
+  assert((await archive()) instanceof Pending);
+  assert.deepEqual([await archive(), run.mock.callCount()], ["Archived", 1]);
+});
+
+test("it returns a Pending even if it is rejected by then", async (t) => {
+  const human = behind(async (route, send) => {
+    const reply = await send();
+    if (route === "POST /v1/calls") await answer(human, { answer: "reject" });
+    return reply;
+  });
+  t.after(() => human.close());
+  const pending = await human.needsApproval(echo, ARCHIVE)({ project: "a" });
+  assert(pending instanceof Pending && !pending.isApproved);
+  await assert.rejects(human.result(pending), ApprovalRejected);
+});
+
+test("a covered call does not say that it waits for a person", async (t) => {
+  const human = started(t);
+  const archive = human.needsApproval(echo, { ...ARCHIVE, standing: true });
+  const { id } = (await archive({ project: "a" })) as Pending;
+  await admin.decide(id, { answer: "approve", by: "ana", standing: { uses: 1 } });
+  const later = (await archive({ project: "a" })) as Pending;
+  assert.match(`${later}`, /It is approved/);
+  assert.deepEqual(await human.result(later), { project: "a" });
 });
 
 test("after a restart, one of two workers checks the edit and runs the call", async (t) => {

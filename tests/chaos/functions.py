@@ -54,8 +54,11 @@ def calling(human, is_keyed, defer=False):
         while True:
             try:
                 value = await _result(gated(payee, answers.draft(payee)))
-                # Under a key whose call has run, a deferred call too gives its result at once.
-                return await _result(human.result(value)) if isinstance(value, Pending) else value
+                if isinstance(value, Pending):
+                    return await _result(human.result(value))
+                # Only under a key whose call has run does a deferred call give its result at once.
+                assert is_keyed or not defer
+                return value
             except ApprovalRejected as refusal:
                 return refusal.comment
             except OutcomeUnknown as error:

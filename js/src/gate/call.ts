@@ -1,7 +1,7 @@
 /** Taking one call through a gate: validate, ask, wait, and run once. */
 
 import type { Core } from "../core.js";
-import { type Decision, toDecision } from "../decision.js";
+import { type Decision, isApprovedUnasked, toDecision } from "../decision.js";
 import {
   ApprovalExpired,
   CallFailed,
@@ -248,6 +248,13 @@ export class GatedCall {
         );
       }
     }
+    if (request?.decision && opening.is_deferred && call.id === opening.id) {
+      // Only a rule's denial is thrown, so that a quick person or worker changes nothing.
+      const decision = toDecision(request.decision);
+      if (decision.approved || decision.rule === null) {
+        return { kind: "undecided", call, isApproved: isApprovedUnasked(decision) };
+      }
+    }
     if (!request || request.decision?.approved) return this.#run(call.id, request);
     if (!request.decision) return { kind: "undecided", call, isApproved: false };
     if (["unknown", "done"].includes(call.status)) {
@@ -286,7 +293,8 @@ export class GatedCall {
         if (!["approved", "running"].includes(call.status)) return this.#ranBefore(call, decision);
         const canDefer = call.is_paused && call.is_asked && !this.#cannotDefer;
         if (this.#gate.defers && (call.is_deferred || canDefer)) {
-          return { kind: "undecided", call, isApproved: Boolean(decision?.rule) || call.is_paused };
+          const isUnasked = decision !== null && isApprovedUnasked(decision);
+          return { kind: "undecided", call, isApproved: isUnasked || call.is_paused };
         }
         if (call.is_paused && !this.#gate.waits && !this.#gate.defers) {
           return { kind: "undecided", call, isApproved: true };

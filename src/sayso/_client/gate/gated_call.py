@@ -218,6 +218,11 @@ class GatedCall:
         if request is not None and request.decision is None:
             return Undecided(call)
         forget(call.id)
+        if request is not None and new.is_deferred and call.id == new.id:
+            # Only a rule's denial is raised, so that a quick person or worker changes nothing.
+            decision = decision_of(request)
+            if decision.approved or decision.rule is None:
+                return Undecided(call, is_approved=notes.is_approved_unasked(decision))
         if request is None or decision_of(request).approved:
             return await self._run(call, request)
         if call.status in ("unknown", "done"):
@@ -248,7 +253,7 @@ class GatedCall:
         read_call = partial(backend.call, call.id, backend.agent)
         is_told = request is not None and notes.is_worth_telling(decision_of(request))
         self.to_tell = request.decision if request and is_told else None
-        is_by_rule = request is not None and decision_of(request).rule is not None
+        is_unasked = request is not None and notes.is_approved_unasked(decision_of(request))
         with backend.subscribe(topics.call(call.id)) as subscription:
             while True:
                 call = await waiter.read(subscription, read_call)
@@ -265,7 +270,7 @@ class GatedCall:
                     return self.invocation.unpack(call)
                 can_defer = call.is_paused and call.is_asked and self._cannot_defer is None
                 if self.gate.defer and (call.is_deferred or can_defer):
-                    return Undecided(call, is_approved=is_by_rule or call.is_paused)
+                    return Undecided(call, is_approved=is_unasked or call.is_paused)
                 if call.status == "approved":
                     await self.invocation.before_claim(call)
                 if call.is_paused:

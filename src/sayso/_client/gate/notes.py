@@ -11,6 +11,11 @@ def is_by_people(decision: Decision[Any] | None) -> bool:
     return decision is not None and decision.approved and bool({*decision.by} - {AUTO_APPROVE})
 
 
+def is_approved_unasked(decision: Decision[Any]) -> bool:
+    """Whether a rule, the agent's own code or a standing approval has let the call through."""
+    return decision.approved and (decision.standing is not None or not is_by_people(decision))
+
+
 def is_worth_telling(decision: Decision[Any]) -> bool:
     """Whether people have edited the call, or added words to their approval of it."""
     return decision.edited or (is_by_people(decision) and bool(decision.comment))

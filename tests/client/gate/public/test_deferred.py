@@ -19,6 +19,7 @@ from sayso import (
     NotFound,
     Pending,
 )
+from sayso._client.clients import core_of
 from tests.client.gate.support import approve, asked, start
 from tests.support.waiting import eventually, in_background
 
@@ -39,6 +40,73 @@ def test_it_returns_a_sentence_and_runs_with_the_edits(human, refund, ran):
     eventually(lambda: ran)
     assert human.result(pending, 30) == human.result(pending.id, 30) == "Refunded 40 on A-17"
     assert ran == [("A-17", 40)]
+
+
+def before_the_reply(human, monkeypatch, act):
+    """Does `act(call)` once the next call is stored, and before its caller knows of that."""
+    backend = core_of(human).backend()
+    open_call = backend.open_call
+
+    def late(new):
+        monkeypatch.setattr(backend, "open_call", open_call)
+        act(call := open_call(new))
+        return call
+
+    monkeypatch.setattr(backend, "open_call", late)
+
+
+@pytest.mark.anywhere
+def test_it_returns_a_pending_even_if_it_has_run_by_then(human, refund, ran, monkeypatch):
+    def let_run(call):
+        approve(human, call)
+        human.result(call.id, 30)
+
+    before_the_reply(human, monkeypatch, let_run)
+    gated = human.needs_approval(refund, defer=True, key=lambda args: "once")
+    pending, repeat = (start(gated, "A-17").result(30) for _ in range(2))
+    assert isinstance(pending, Pending)
+    assert human.result(pending, 30) == repeat == "Refunded 120 on A-17"
+    assert len(ran) == 1
+
+
+@pytest.mark.one_database
+def test_it_returns_a_pending_even_if_it_is_rejected_by_then(human, refund, monkeypatch):
+    before_the_reply(human, monkeypatch, lambda one: human.decide(one.id, "reject", by="operator"))
+    pending = deferred(human, refund, "A-17")
+    assert "approved" not in pending
+    with pytest.raises(ApprovalRejected):
+        human.result(pending, 30)
+
+
+@pytest.mark.one_database
+def test_a_call_that_only_a_pause_held_up_never_says_that_it_waits_for_a_person(human):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    @human.needs_approval(defer=True, auto_approve=True, key=lambda args: "once")
+    def archive():
+        has_begun.set()
+        return may_end.wait(30)
+
+    operations = core_of(human).backend().operations
+    operations.pause()
+    first = archive()
+    operations.unpause()
+    assert has_begun.wait(30)
+    repeat = archive()
+    may_end.set()
+    assert "It is approved" in first
+    assert (repeat, human.result(first, 30)) == (first, True)
+
+
+@pytest.mark.anywhere
+def test_a_covered_call_does_not_say_that_it_waits_for_a_person(human, refund):
+    gated = human.needs_approval(refund, defer=True, standing=True)
+    first = start(gated, "A-17").result(30)
+    assert "waiting for a person" in first
+    human.decide(first.id, "approve", by="operator", standing={"uses": 1})
+    later = start(gated, "A-17").result(30)
+    assert "It is approved" in later
+    assert human.result(later, 30) == "Refunded 120 on A-17"
 
 
 @pytest.mark.anywhere
