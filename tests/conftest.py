@@ -18,6 +18,7 @@ from tests.support import shell, warm_start
 from tests.support.postgres import Postgres
 
 pytest_plugins = ["tests.support.overheads"]
+pytest.register_assert_rewrite("tests.release.installed", "tests.release.uses")
 
 settings.register_profile(
     "seeded",
@@ -28,8 +29,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# A run in the background of a shell ignores Ctrl-C, and so would the programs that tests interrupt.
+# A run in a shell's background or under `nohup` ignores these, and so would the tests' programs.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)  # unlike SIG_IGN, a handler is not inherited
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.release.installed", "tests.release.uses")
-
 
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
