@@ -25,11 +25,13 @@ def run(scratch: Path, quick: bool) -> list[Row]:
     ):
         rates = asyncio.run(_rates(load, today, released, rounds, turns))
     ours, theirs = map(median, zip(*rates, strict=True))
-    ratio = median(new / old for new, old in rates)
+    ratios = [new / old for new, old in rates]
+    ratio, spread = median(ratios), f"{min(ratios):.1f} to {max(ratios):.1f}"
     return [
         Row(
             "PostgreSQL round trips a second, beside 0.1.0",
-            f"{ours:,.0f}, or {ratio:.1f} times the {theirs:,.0f} of 0.1.0, {load.errors} errors",
+            f"{ours:,.0f} against {theirs:,.0f}: {ratio:.1f} times ({spread}), "
+            f"{load.errors} errors",
             target=f"{_TARGET} times",
             met=ratio >= _TARGET and not load.errors,
         )
