@@ -82,7 +82,10 @@ class Tab:
         return self.until(ready)
 
     def press(self, name):
-        self.button(name).click()
+        # WebDriver does not scroll to a button that is in the window but behind the bottom bar.
+        button = self.button(name)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", button)
+        button.click()
 
     def read(self, request):
         self.until(lambda: self.find(f"#request-{request.id}").click() or True)
